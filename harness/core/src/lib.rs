@@ -1,0 +1,24 @@
+//! The calculating half of meshcost: values in, values out, with no cluster and no async runtime.
+//!
+//! Data flows one way: [`scenario`] → [`plan`] → (a target) → [`record`] → [`comparison`] →
+//! [`report`].
+
+pub mod calibration;
+pub mod comparison;
+pub mod diagnosis;
+pub mod exposition;
+pub mod figures;
+pub mod histogram;
+pub mod input;
+pub mod metric;
+pub mod plan;
+pub mod profile;
+pub mod proof;
+pub mod quantity;
+pub mod quiet;
+pub mod record;
+pub mod report;
+pub mod scenario;
+pub mod simulation;
+pub mod stats;
+pub mod verdict;

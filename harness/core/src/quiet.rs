@@ -1,0 +1,67 @@
+//! Sets stolen time aside.
+//!
+//! On a shared virtual machine the hypervisor's pauses can exceed the whole overhead. The choice
+//! of slices starts from the nodes' steal counters and never reads a latency, so a stall of the
+//! mesh counts in full.
+
+use crate::record::{Phase, Slice};
+use crate::scenario::HttpLoad;
+
+/// The most of its time that a machine may lose in a quiet slice.
+pub const MAX_STEAL: f64 = 0.03;
+
+/// A timed test goes on for at most this many times its duration.
+pub const MAX_STRETCH: usize = 3;
+
+/// The slices that a trial's figures come from.
+#[derive(Debug)]
+pub struct Selection<'a> {
+    pub slices: Vec<&'a Slice>,
+    pub measured: usize,
+    pub quiet: usize,
+    /// Too few were quiet, so all are used.
+    pub disturbed: bool,
+}
+
+/// Says of each slice whether it is quiet: little was stolen, and no backlog was left over from
+/// a slice in which more was.
+pub fn quiet_marks(slices: &[Slice]) -> Vec<bool> {
+    // /proc/stat counts in 10 ms steps, so a reading of exactly the limit must not hang on rounding.
+    let stolen = |slice: &Slice| slice.usage.steal_share() > MAX_STEAL * 1.01;
+    let mut usual: Vec<u64> =
+        slices.iter().filter(|s| !stolen(s)).map(|s| s.load.carried).collect();
+    usual.sort_unstable();
+    let usually_carried = usual.get(usual.len() / 2).copied().unwrap_or(0);
+
+    let (mut after_steal, mut after_backlog) = (false, false);
+    let mark = |slice: &Slice| {
+        // Under 1% of a slice's requests cannot move its 99th percentile.
+        let harmless = 1 + (slice.load.ok + slice.load.failed) / 100;
+        let backlog = (after_steal && slice.load.carried > harmless)
+            || (after_backlog && slice.load.carried > harmless + 2 * usually_carried);
+        (after_steal, after_backlog) = (stolen(slice), backlog);
+        !after_steal && !backlog
+    };
+    slices.iter().map(mark).collect()
+}
+
+/// The measured slices that are quiet.
+pub fn quiet_slices(slices: &[Slice]) -> Vec<&Slice> {
+    let marked = slices.iter().zip(quiet_marks(slices));
+    marked
+        .filter(|(slice, quiet)| *quiet && slice.phase == Phase::Measured)
+        .map(|(s, _)| s)
+        .collect()
+}
+
+pub fn select<'a>(slices: &'a [Slice], load: &HttpLoad, all_slices: bool) -> Selection<'a> {
+    let measured: Vec<&Slice> = slices.iter().filter(|s| s.phase == Phase::Measured).collect();
+    let quiet = quiet_slices(slices);
+    let disturbed = quiet.len() * 3 < load.wanted_slices().unwrap_or(measured.len());
+    Selection {
+        measured: measured.len(),
+        quiet: quiet.len(),
+        disturbed,
+        slices: if disturbed || all_slices { measured } else { quiet },
+    }
+}

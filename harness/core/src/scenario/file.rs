@@ -1,0 +1,158 @@
+//! A scenario as it is typed, with the place of everything that a later check may refuse.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{self, IntoDeserializer, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_saphyr::Spanned;
+
+use super::{Client, ClusterSettings, KnownCost, Placement, Version};
+use crate::profile::Labels;
+use crate::quantity::{Bytes, Count, Rate, Span};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ScenarioFile {
+    pub name: Option<Spanned<String>>,
+    pub rounds: Option<Spanned<Count>>,
+    pub meshes: Option<Spanned<Vec<Spanned<MeshEntry>>>>,
+    #[serde(default)]
+    pub workload: WorkloadEntry,
+    #[serde(default)]
+    pub client: Client,
+    #[serde(default)]
+    pub placement: Placement,
+    #[serde(default)]
+    pub cluster: ClusterSettings,
+    pub tests: Spanned<Vec<Spanned<TestEntry>>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Variant {
+    pub name: Option<String>,
+    pub profile: Option<String>,
+    pub annotations: Labels,
+    pub add: KnownCost,
+}
+
+/// A profile's name, or a variant of one.
+pub struct MeshEntry(pub Variant);
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WorkloadEntry {
+    pub backend: BackendEntry,
+    pub bff: BffEntry,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BackendEntry {
+    pub version: Version,
+    pub delay: Option<Spanned<Span>>,
+    pub payload: Bytes,
+    pub replicas: Option<Spanned<Count>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BffEntry {
+    pub replicas: Option<Spanned<Count>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TestEntry {
+    pub name: Option<String>,
+    pub idle: Option<Span>,
+    pub http: Spanned<HttpEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HttpEntry {
+    pub rate: Option<Sweep<Rate>>,
+    pub users: Option<Count>,
+    pub requests: Option<Count>,
+    pub connections: Option<Sweep<Count>>,
+    pub max_connections: Option<Count>,
+    pub spawn_rate: Option<Rate>,
+    pub think: Option<Span>,
+    pub payload: Option<Sweep<Bytes>>,
+    pub warmup: Option<Span>,
+    pub duration: Option<Span>,
+}
+
+/// One value, or a list of them in ascending order.
+pub struct Sweep<T>(pub Vec<T>);
+
+impl<'de> Deserialize<'de> for MeshEntry {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct NameOrVariant;
+
+        impl<'de> Visitor<'de> for NameOrVariant {
+            type Value = Variant;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a profile's name, or a map with `name` and `profile`")
+            }
+
+            fn visit_str<E: de::Error>(self, name: &str) -> Result<Variant, E> {
+                Ok(Variant { profile: Some(name.into()), ..Variant::default() })
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Variant, A::Error> {
+                Variant::deserialize(MapAccessDeserializer::new(map))
+            }
+        }
+
+        deserializer.deserialize_any(NameOrVariant).map(Self)
+    }
+}
+
+struct OneOrList<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for OneOrList<T> {
+    type Value = Vec<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a value, or a list of values")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<T>, E> {
+        Ok(vec![T::deserialize(text.into_deserializer())?])
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Vec<T>, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Vec<T>, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Vec<T>, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Vec<T>, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(list))
+    }
+}
+
+impl<'de, T: Deserialize<'de> + PartialOrd> Deserialize<'de> for Sweep<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut values: Vec<T> = deserializer.deserialize_any(OneOrList(PhantomData))?;
+        values.sort_by(|a, b| a.partial_cmp(b).expect("quantities are never NaN"));
+        if values.is_empty() {
+            Err(de::Error::custom("the list is empty; give at least one value"))
+        } else if values.windows(2).any(|pair| pair[0] == pair[1]) {
+            Err(de::Error::custom("the list holds a value twice; remove one"))
+        } else {
+            Ok(Self(values))
+        }
+    }
+}

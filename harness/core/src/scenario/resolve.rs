@@ -1,0 +1,239 @@
+//! Checks a typed scenario, once, and fills in its defaults.
+
+use serde_saphyr::{Location, Spanned};
+
+use super::file::{ScenarioFile, TestEntry, Variant, WorkloadEntry};
+use super::points::points;
+use super::{Arm, BASELINE, KnownCost, Scenario, Test, Workload};
+use crate::input::{InputError, parse_yaml, suggestion};
+use crate::profile::Profile;
+use crate::quantity::{Bytes, Count, Span};
+use crate::record::REQUEST_TIMEOUT;
+
+pub const MAX_ROUNDS: u16 = 1000;
+const MAX_TRIALS: usize = 10_000;
+const MAX_REPLICAS: u64 = 100;
+const MAX_TEST_TIME: Span = Span::from_millis(24 * 3_600_000);
+const MAX_NAME_CHARS: usize = 63;
+
+/// What a scenario depends on besides its text.
+pub struct Context<'a> {
+    /// The name that errors give for the text.
+    pub file: &'a str,
+    pub default_name: &'a str,
+    pub local: bool,
+    pub rounds: Option<usize>,
+    /// These replace the scenario's meshes, unless empty.
+    pub meshes: Vec<Profile>,
+    /// Reads a profile file that the scenario names; `None` if there is no such file.
+    pub read_profile: &'a dyn Fn(&str) -> Result<Option<Profile>, InputError>,
+}
+
+/// A cause and its remedy, yet to be given a place.
+pub(super) type Fault = (String, String);
+
+pub(super) fn fault<T>(cause: impl Into<String>, remedy: impl Into<String>) -> Result<T, Fault> {
+    Err((cause.into(), remedy.into()))
+}
+
+impl Context<'_> {
+    fn at<T>(&self, location: Location, result: Result<T, Fault>) -> Result<T, InputError> {
+        result.map_err(|(cause, remedy)| InputError::at(self.file, location, cause).remedy(remedy))
+    }
+}
+
+pub fn parse(text: &str, context: &Context) -> Result<Scenario, InputError> {
+    let file: ScenarioFile = parse_yaml(context.file, text)?;
+    let name = match &file.name {
+        Some(name) => context.at(name.referenced, checked_name(&name.value))?,
+        None => context.default_name.to_owned(),
+    };
+    let typed_rounds = match &file.rounds {
+        Some(n) => context.at(n.referenced, at_most(n.value, MAX_ROUNDS.into(), "rounds"))?,
+        None => 6,
+    };
+    let scenario = Scenario {
+        name,
+        rounds: context.rounds.unwrap_or(typed_rounds),
+        arms: arms(&file, context)?,
+        workload: workload(&file.workload, context)?,
+        tests: tests(&file, context)?,
+        client: file.client,
+        placement: file.placement,
+        cluster: file.cluster,
+    };
+    let trials = scenario.rounds * scenario.arms.len() * scenario.tests.len();
+    if trials > MAX_TRIALS {
+        let cause = format!("{trials} trials are more than the limit of {MAX_TRIALS}");
+        return Err(
+            InputError::new(context.file, cause).remedy("use fewer rounds, meshes or tests")
+        );
+    }
+    Ok(scenario)
+}
+
+fn checked_name(name: &str) -> Result<String, Fault> {
+    if name.trim().is_empty()
+        || name.chars().count() > MAX_NAME_CHARS
+        || name.contains(char::is_control)
+    {
+        return fault(
+            format!("{name:?} cannot be a name"),
+            format!("use 1 to {MAX_NAME_CHARS} characters on one line"),
+        );
+    }
+    Ok(name.to_owned())
+}
+
+pub(super) fn at_most(Count(count): Count, limit: u64, what: &str) -> Result<usize, Fault> {
+    match usize::try_from(count) {
+        Ok(fitting) if count <= limit => Ok(fitting),
+        _ => {
+            fault(format!("{count} {what} are more than the limit"), format!("use at most {limit}"))
+        }
+    }
+}
+
+fn arms(file: &ScenarioFile, context: &Context) -> Result<Vec<Arm>, InputError> {
+    let mut arms = vec![Arm::plain(BASELINE)];
+    let mut add = |profile: Profile, variant: &Variant| {
+        let arm = checked_arm(profile, variant, &arms, context.local)?;
+        arms.push(arm);
+        Ok(())
+    };
+    match &file.meshes {
+        _ if !context.meshes.is_empty() => {
+            for profile in &context.meshes {
+                add(profile.clone(), &Variant::default()).map_err(|(cause, remedy): Fault| {
+                    InputError::new("--mesh", cause).remedy(remedy)
+                })?;
+            }
+        }
+        Some(meshes) if meshes.value.is_empty() => {
+            let empty = fault("`meshes` is empty", "name a mesh, or remove the key");
+            return context.at(meshes.referenced, empty);
+        }
+        Some(meshes) => {
+            for entry in &meshes.value {
+                let variant = &entry.value.0;
+                let profile = profile_of(variant, entry.referenced, context)?;
+                context.at(entry.referenced, add(profile, variant))?;
+            }
+        }
+        None => {
+            let name = if context.local { "reference" } else { "linkerd" };
+            let profile = Profile::built_in(name).expect("the default meshes are built in");
+            context.at(Location::UNKNOWN, add(profile, &Variant::default()))?;
+        }
+    }
+    Ok(arms)
+}
+
+fn profile_of(
+    variant: &Variant,
+    place: Location,
+    context: &Context,
+) -> Result<Profile, InputError> {
+    let Some(name) = variant.profile.as_ref().or(variant.name.as_ref()) else {
+        return context.at(place, fault("this mesh names no profile", "add `profile: linkerd`"));
+    };
+    match Profile::built_in(name) {
+        Some(profile) => Ok(profile),
+        None => (context.read_profile)(name)?.ok_or_else(|| {
+            InputError::at(context.file, place, format!("`{name}` is neither a profile nor a file"))
+                .remedy(suggestion(name, &Profile::built_in_names()))
+        }),
+    }
+}
+
+fn checked_arm(
+    profile: Profile,
+    variant: &Variant,
+    earlier: &[Arm],
+    local: bool,
+) -> Result<Arm, Fault> {
+    let name = checked_name(variant.name.as_ref().unwrap_or(&profile.name))?;
+    if earlier.iter().any(|arm| arm.name == name) {
+        return fault(format!("two arms are named `{name}`"), "give this one a `name` of its own");
+    }
+    if local && profile.is_mesh() && !profile.bundled {
+        return fault(
+            format!("`{}` needs a cluster", profile.name),
+            "drop --local, or use `--mesh reference`",
+        );
+    }
+    if variant.add != KnownCost::default() && !profile.bundled {
+        return fault("only the reference sidecar can `add` costs", "use `profile: reference`");
+    }
+    if variant.add.cpu.millicores > 1000.0
+        || variant.add.memory > Bytes(4 << 30)
+        || variant.add.delay.0 >= REQUEST_TIMEOUT
+    {
+        return fault("`add` is beyond its limits", "add at most 1000m and 4Gi, and less than 10s");
+    }
+    Ok(Arm {
+        name,
+        profile: Some(profile),
+        annotations: variant.annotations.clone(),
+        add: variant.add,
+    })
+}
+
+fn workload(entry: &WorkloadEntry, context: &Context) -> Result<Workload, InputError> {
+    let replicas = |typed: &Option<Spanned<Count>>| match typed {
+        Some(n) if context.local && n.value.0 > 1 => context.at(
+            n.referenced,
+            fault("--local runs one replica of each app", "use a cluster, or `replicas: 1`"),
+        ),
+        Some(n) => context.at(n.referenced, at_most(n.value, MAX_REPLICAS, "replicas")),
+        None => Ok(1),
+    };
+    let backend_delay = match &entry.backend.delay {
+        Some(delay) if delay.value.0 >= REQUEST_TIMEOUT => context.at(
+            delay.referenced,
+            fault("every request would time out at this delay", "use less than 10s"),
+        )?,
+        Some(delay) => delay.value,
+        None => Span::default(),
+    };
+    Ok(Workload {
+        backend_version: entry.backend.version,
+        backend_delay,
+        backend_replicas: replicas(&entry.backend.replicas)?,
+        bff_replicas: replicas(&entry.bff.replicas)?,
+    })
+}
+
+fn tests(file: &ScenarioFile, context: &Context) -> Result<Vec<Test>, InputError> {
+    let mut tests: Vec<Test> = Vec::new();
+    for entry in &file.tests.value {
+        let TestEntry { name, idle, http } = &entry.value;
+        let name = name.clone().unwrap_or_else(|| format!("test-{}", tests.len() + 1));
+        let name = context.at(entry.referenced, checked_name(&name))?;
+        let points = points(&name, &http.value, file.workload.backend.payload);
+        let test = Test {
+            name,
+            idle: idle.unwrap_or(Span::from_millis(1000)),
+            points: context.at(http.referenced, points)?,
+        };
+        context.at(entry.referenced, check_test(&test, &tests))?;
+        tests.push(test);
+    }
+    if tests.is_empty() {
+        let empty = fault("`tests` is empty", "add one, such as `- http: {rate: 100}`");
+        return context.at(file.tests.referenced, empty);
+    }
+    Ok(tests)
+}
+
+fn check_test(test: &Test, earlier: &[Test]) -> Result<(), Fault> {
+    let series = |test: &Test| test.points.iter().map(|p| p.series.clone()).collect::<Vec<_>>();
+    let own = series(test);
+    if earlier.iter().any(|e| e.name == test.name || series(e).iter().any(|s| own.contains(s))) {
+        return fault(format!("two tests are named `{}`", test.name), "rename one");
+    }
+    if test.planned_time() > MAX_TEST_TIME.0 {
+        return fault("one trial of this test would take over 24 hours", "shorten it");
+    }
+    Ok(())
+}

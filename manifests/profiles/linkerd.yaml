@@ -1,0 +1,20 @@
+name: linkerd
+install_hint: >-
+  install it with `linkerd install --crds | kubectl apply -f -` and
+  `linkerd install | kubectl apply -f -`, or try `--mesh reference`
+enrol:
+  namespace_annotations: {linkerd.io/inject: enabled}
+opt_out:
+  pod_annotations: {linkerd.io/inject: disabled}
+sidecar:
+  container: linkerd-proxy
+  version_annotation: linkerd.io/proxy-version
+  workers_env: [LINKERD2_PROXY_CORES_MAX, LINKERD2_PROXY_CORES, LINKERD2_PROXY_CORES_MIN]
+control_plane: linkerd.io/control-plane-component in (destination, identity, proxy-injector)
+proof:
+  port: 4191
+  path: /metrics
+  counter: request_total
+  # Probes and scrapes are inbound requests too, on other ports.
+  inbound: {direction: inbound, target_port: $port}
+  mtls: {tls: "true", client_id: "*"}

@@ -1,0 +1,2 @@
+# A second baseline. Whatever difference it shows is noise.
+name: none
