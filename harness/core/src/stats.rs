@@ -69,6 +69,36 @@ pub fn ratio_interval(numerators: &[f64], denominators: &[f64]) -> Option<Interv
     (square > 0.0).then(|| Interval::around(linear / square, root / square))
 }
 
+/// What `a` and `b` each add to the square of half of Welch's interval.
+fn welch_parts(a: &[f64], b: &[f64]) -> Option<(f64, f64)> {
+    let (of_a, of_b) = (standard_error(a)?.powi(2), standard_error(b)?.powi(2));
+    let share = of_a / (of_a + of_b);
+    if !share.is_finite() {
+        return (of_a + of_b == 0.0).then_some((0.0, 0.0));
+    }
+    let part = |share: f64, values: &[f64]| share * share / (values.len() - 1) as f64;
+    let scale = t_quantile(0.975, 1.0 / (part(share, a) + part(1.0 - share, b))).powi(2);
+    Some((scale * of_a, scale * of_b))
+}
+
+/// Welch's interval for `mean(b) - mean(a)`, from independent samples of two or more values.
+pub fn welch_interval(a: &[f64], b: &[f64]) -> Option<Interval> {
+    let (of_a, of_b) = welch_parts(a, b)?;
+    Some(Interval::around(mean(b)? - mean(a)?, (of_a + of_b).sqrt()))
+}
+
+/// Fieller's interval for `mean(b) / mean(a) - 1`, from independent samples.
+///
+/// It takes Welch's degrees of freedom, so it holds zero exactly when [`welch_interval`] does.
+/// `None` if `mean(a)` cannot be told from zero, since the ratio is then unbounded.
+pub fn unpaired_ratio_interval(a: &[f64], b: &[f64]) -> Option<Interval> {
+    let (of_a, of_b) = welch_parts(a, b)?;
+    let (bottom, top) = (mean(a)?, mean(b)?);
+    let square = bottom * bottom - of_a;
+    let root = (top * top * of_a + square * of_b).sqrt();
+    (square > 0.0).then(|| Interval::around(top * bottom / square - 1.0, root / square))
+}
+
 /// The smallest true difference that as many rounds, as noisy as these, detect four times in five.
 pub fn detectable_difference(differences: &[f64]) -> Option<f64> {
     let error = standard_error(differences)?;
