@@ -35,7 +35,7 @@ pub struct ContainerFigures {
 pub struct PointFigures<'a> {
     pub test: &'a Test,
     pub point: &'a Point,
-    /// In the scenario's order. Every arm has the same rounds.
+    /// In the scenario's order. Every arm has the same rounds, unless the run is imported.
     pub arms: Vec<Vec<Figures<'a>>>,
 }
 
@@ -130,6 +130,10 @@ impl<'a> Figures<'a> {
             selection,
             metrics: BTreeMap::new(),
         };
+        if let Some(imported) = &record.imported {
+            figures.metrics.clone_from(&imported.metrics);
+            return figures;
+        }
         let all = figures.request_metrics().into_iter().chain(figures.usage_metrics(&window));
         figures.metrics = all.filter_map(|(metric, value)| Some((metric, value?))).collect();
         figures
@@ -151,7 +155,10 @@ impl<'a> Figures<'a> {
 
     /// The share of the requests that fell due which went out.
     pub fn sent_share(&self) -> Option<f64> {
-        ratio(self.sum(|load| load.sent), self.sum(|load| load.due))
+        match &self.record.imported {
+            Some(imported) => ratio(self.get(Metric::RequestRate)?, imported.offered_rps?),
+            None => ratio(self.sum(|load| load.sent), self.sum(|load| load.due)),
+        }
     }
 
     pub fn cpu_mcpu(&self, roles: &[Role]) -> Option<f64> {

@@ -9,6 +9,7 @@ pub mod diagnosis;
 pub mod exposition;
 pub mod figures;
 pub mod histogram;
+pub mod import;
 pub mod input;
 pub mod metric;
 pub mod plan;

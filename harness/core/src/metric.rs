@@ -30,7 +30,12 @@ pub enum Metric {
     LatencyP99,
     LatencyP999,
     Throughput,
+    RequestRate,
     Errors,
+    Bandwidth,
+    Loss,
+    Jitter,
+    Retransmits,
     CpuApp,
     CpuMesh,
     CpuTotal,
@@ -70,7 +75,12 @@ impl Metric {
             Self::LatencyP99 => ("Latency, p99", "ms"),
             Self::LatencyP999 => ("Latency, p99.9", "ms"),
             Self::Throughput => ("Throughput", "rps"),
+            Self::RequestRate => ("Requests, failed too", "rps"),
             Self::Errors => ("Errors", "%"),
+            Self::Bandwidth => ("Bandwidth", "Mbit/s"),
+            Self::Loss => ("Packet loss", "%"),
+            Self::Jitter => ("Jitter", "ms"),
+            Self::Retransmits => ("Retransmits", "count"),
             Self::CpuApp => ("CPU, apps", "mCPU"),
             Self::CpuMesh => ("CPU, proxies", "mCPU"),
             Self::CpuTotal => ("CPU, total", "mCPU"),
@@ -95,6 +105,17 @@ impl Metric {
 
     pub fn unit(self) -> &'static str {
         self.label_and_unit().1
+    }
+
+    /// A fall is the cost; for every other metric, a rise is.
+    pub fn higher_is_better(self) -> bool {
+        matches!(self, Self::Throughput | Self::RequestRate | Self::Bandwidth)
+    }
+
+    /// meshcost's own HTTP tests have a row for it. The others come only from imported files.
+    pub fn is_measured(self) -> bool {
+        use Metric::{Bandwidth, Jitter, Loss, RequestRate, Retransmits};
+        !matches!(self, RequestRate | Bandwidth | Loss | Jitter | Retransmits)
     }
 
     /// Given as a level and not as a difference, since the control plane runs during both arms.

@@ -10,8 +10,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::histogram::Packed;
+use crate::metric::Metric;
 use crate::profile::Labels;
-use crate::scenario::{Placement, Scenario};
+use crate::scenario::{Placement, Point, Scenario};
 
 pub const FORMAT: u32 = 1;
 pub const SLICE: Duration = Duration::from_millis(500);
@@ -70,7 +71,7 @@ pub struct Environment {
     pub placement: Placement,
     /// Sidecars' memory can grow with the number of Services in the cluster.
     pub services: Option<usize>,
-    /// Where CPU and memory were read.
+    /// Where CPU and memory were read. An imported run has no nodes, and names its tools here.
     pub usage_source: String,
 }
 
@@ -150,6 +151,36 @@ pub struct PointRecord {
     pub proof: Vec<HopProof>,
     /// goose's own request metrics, for `users` tests.
     pub goose: Option<serde_json::Value>,
+    /// Stands in for the slices in an imported run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub imported: Option<Imported>,
+}
+
+/// One repeat, as another tool reported it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Imported {
+    pub file: String,
+    /// With its version, if the file gives one.
+    pub tool: String,
+    /// The load in a few words, if the file says.
+    pub load: Option<String>,
+    /// The rate that the tool was asked for.
+    pub offered_rps: Option<f64>,
+    pub metrics: BTreeMap<Metric, f64>,
+    /// The tool's words for its commonest failure.
+    pub commonest_error: Option<String>,
+    pub latency_includes_failures: bool,
+    /// Sentences on how finely the tool measures, and on what was estimated or left out.
+    pub resolution: Vec<String>,
+}
+
+impl Imported {
+    /// A figure that no measurement could give, if there is one.
+    pub fn impossible_figure(&self) -> Option<(Metric, f64)> {
+        let most = |metric: Metric| if metric.unit() == "%" { 100.0 } else { 1e12 };
+        let mut figures = self.metrics.iter().map(|(metric, value)| (*metric, *value));
+        figures.find(|(metric, value)| !(0.0..=most(*metric)).contains(value))
+    }
 }
 
 /// What the proxies in front of one workload counted while the load ran.
@@ -258,8 +289,14 @@ impl Usage {
 }
 
 impl Run {
+    /// It was made from other tools' files, so its trials are unpaired repeats.
+    pub fn is_imported(&self) -> bool {
+        let mut points = self.header.scenario.tests.iter().flat_map(|test| &test.points);
+        points.any(|point| point.http.is_imported())
+    }
+
     /// The trials that count: those of every attempt that all arms finished and none voided,
-    /// in the order of test, arm and round.
+    /// in the order of test, arm and round. Imported repeats count whatever other arms have.
     pub fn valid_trials(&self) -> Vec<&Trial> {
         let mut attempts: BTreeMap<_, Vec<&Trial>> = BTreeMap::new();
         for trial in &self.trials {
@@ -268,7 +305,8 @@ impl Run {
         for void in &self.header.voids {
             attempts.remove(&(void.round, void.test, void.attempt));
         }
-        let whole = |trials: &Vec<&Trial>| trials.len() == self.header.scenario.arms.len();
+        let (imported, arms) = (self.is_imported(), self.header.scenario.arms.len());
+        let whole = |trials: &Vec<&Trial>| imported || trials.len() == arms;
         let mut valid: Vec<_> = attempts.into_values().filter(whole).flatten().collect();
         valid.sort_by_key(|trial| (trial.test, trial.arm, trial.round));
         valid
@@ -283,12 +321,18 @@ impl Trial {
         let Some(test) = scenario.tests.get(self.test) else {
             return Some("its test is not in the scenario");
         };
+        let fits = |(record, point): (&PointRecord, &Point)| {
+            record.imported.is_some() == point.http.is_imported()
+                && record.imported.as_ref().and_then(Imported::impossible_figure).is_none()
+        };
         if self.arm >= scenario.arms.len() || self.round >= scenario.rounds {
             Some("its arm or round is not in the scenario")
         } else if self.points.len() != test.points.len() {
             Some("it does not have the points of its test")
         } else if usages.any(|usage| usage.containers.len() != self.containers.len()) {
             Some("its readings do not match its containers")
+        } else if !self.points.iter().zip(&test.points).all(fits) {
+            Some("its imported figures do not fit its test")
         } else {
             None
         }

@@ -20,6 +20,8 @@ pub struct ArmSummary {
     pub proof: Vec<HopProof>,
     /// The share of its measured slices that were quiet.
     pub quiet_share: Option<f64>,
+    /// The file behind each repeat; empty unless the run is imported.
+    pub files: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
@@ -82,6 +84,10 @@ impl ArmSummary {
             }),
             proof,
             quiet_share: (measured > 0).then(|| quiet as f64 / measured as f64),
+            files: figures
+                .iter()
+                .filter_map(|figures| Some(figures.record.imported.as_ref()?.file.clone()))
+                .collect(),
         }
     }
 }

@@ -45,7 +45,10 @@ pub struct Comparison {
     pub labels: Labels,
     pub against: String,
     pub all_slices: bool,
-    /// Rounds that every test finished.
+    /// The figures come from other tools' files. Only then can there be a lone arm, whose rows
+    /// have a `value` and an empty `against`.
+    pub imported: bool,
+    /// Rounds that every test finished; if imported, the fewest repeats of any arm.
     pub rounds: usize,
     pub rounds_planned: usize,
     /// One or two sentences for each mesh.
@@ -92,7 +95,7 @@ impl Comparison {
         let arms = &header.scenario.arms;
         let against = options.against.as_ref().map_or(Ok(0), |name| index_of(arms, name))?;
         let points = figures::of_run(run, options.all_slices);
-        let finished = || points.iter().map(|point| point.arms[0].len());
+        let finished = || points.iter().flat_map(|point| &point.arms).map(Vec::len);
         if finished().all(|rounds| rounds == 0) {
             let reason = header.stopped.as_deref().unwrap_or("it was killed, or is still going");
             return Err(Error::NothingMeasured(reason.into()));
@@ -102,6 +105,7 @@ impl Comparison {
             let figures = points.iter().flat_map(|point: &PointFigures| &point.arms[index]);
             ArmSummary::new(arm, &figures.collect::<Vec<_>>())
         };
+        let (imported, rounds) = (run.is_imported(), finished().min().unwrap_or(0));
         let mut comparison = Self {
             scenario: header.scenario.name.clone(),
             id: header.id.clone(),
@@ -110,8 +114,9 @@ impl Comparison {
             labels: header.labels.clone(),
             against: arms[against].name.clone(),
             all_slices: options.all_slices,
-            rounds: finished().min().unwrap_or(0),
-            rounds_planned: header.scenario.rounds,
+            imported,
+            rounds,
+            rounds_planned: if imported { rounds } else { header.scenario.rounds },
             verdict: Vec::new(),
             comparisons: points.iter().flat_map(|p| rows(p, arms, against, &caveats)).collect(),
             calibration: calibration::of(arms, &points),
@@ -122,6 +127,26 @@ impl Comparison {
         };
         comparison.verdict = verdict::sentences(&comparison);
         Ok(comparison)
+    }
+
+    /// The metrics that the verdict rests on: [`Metric::HEADLINE`], as far as an imported run has
+    /// them, or else the nearest that it does have.
+    pub fn headline(&self) -> Vec<Metric> {
+        use Metric::{Bandwidth, Jitter, LatencyMean, Loss, Throughput};
+        if !self.imported {
+            return Metric::HEADLINE.into();
+        }
+        let figure = |row: &Row| if self.arms.len() == 1 { row.value } else { row.delta };
+        let given = |metric: &Metric| {
+            self.comparisons.iter().any(|row| row.metric == *metric && figure(row).is_some())
+        };
+        let choices: [&[Metric]; 3] = [
+            &[&[Bandwidth, Loss, Jitter][..], &Metric::HEADLINE].concat(),
+            &[LatencyMean, Throughput],
+            Metric::VARIANTS,
+        ];
+        let chosen = choices.map(|metrics| metrics.iter().copied().filter(given).take(4).collect());
+        chosen.into_iter().find(|metrics: &Vec<_>| !metrics.is_empty()).unwrap_or_default()
     }
 
     pub fn blocks(&self) -> Vec<Block<'_>> {
@@ -189,22 +214,33 @@ fn index_of(arms: &[Arm], name: &str) -> Result<usize, InputError> {
 }
 
 fn rows(figures: &PointFigures, arms: &[Arm], against: usize, caveats: &[Caveat]) -> Vec<Row> {
+    // A lone arm has figures, but nothing to be compared with.
+    let (against_name, baseline) = match arms {
+        [_] => ("", &[][..]),
+        _ => (arms[against].name.as_str(), &figures.arms[against][..]),
+    };
     let mut rows = Vec::new();
-    for (index, arm) in arms.iter().enumerate().filter(|(index, _)| *index != against) {
+    for (arm, own) in arms.iter().zip(&figures.arms).filter(|(arm, _)| arm.name != against_name) {
         let key = RowKey {
             test: &figures.point.series,
             rate: figures.point.http.rate(),
             arm: &arm.name,
-            against: &arms[against].name,
+            against: against_name,
         };
         let mut flags: Vec<_> =
             caveats.iter().filter(|c| c.concerns(key)).map(|c| c.flag).collect();
         flags.sort_unstable();
         flags.dedup();
-        rows.extend(Metric::VARIANTS.iter().map(|metric| Row {
-            flags: flags.clone(),
-            ..Row::paired(key, *metric, &figures.arms[against], &figures.arms[index])
-        }));
+        let row = |metric: &Metric| {
+            if figures.point.http.is_imported() {
+                Some(Row::unpaired(key, *metric, baseline, own))
+                    .filter(|row| row.baseline.or(row.value).is_some())
+            } else {
+                metric.is_measured().then(|| Row::paired(key, *metric, baseline, own))
+            }
+        };
+        let own_rows = Metric::VARIANTS.iter().filter_map(row);
+        rows.extend(own_rows.map(|row| Row { flags: flags.clone(), ..row }));
     }
     rows
 }

@@ -51,7 +51,7 @@ pub struct Row {
     pub rounds: usize,
     pub change: Change,
     pub flags: Vec<Flag>,
-    /// The numbers behind the row.
+    /// The numbers behind the row. Those of an `unpaired` row share a line only by position.
     pub per_round: Vec<RoundValues>,
 }
 
@@ -70,6 +70,14 @@ pub struct RowKey<'a> {
     pub rate: Option<f64>,
     pub arm: &'a str,
     pub against: &'a str,
+}
+
+#[derive(Clone, Copy)]
+struct Difference {
+    delta: Option<f64>,
+    interval: Option<Interval>,
+    /// The interval as a share of the baseline.
+    share: Option<Interval>,
 }
 
 impl Row {
@@ -91,9 +99,45 @@ impl Row {
             bases = per_round.iter().filter_map(|round| round.baseline).collect();
             values = per_round.iter().filter_map(|round| round.value).collect();
         }
-        let (baseline, delta) = (stats::mean(&bases), stats::mean(&deltas));
         let interval = stats::t_interval(&deltas);
         let share = interval.and_then(|_| stats::ratio_interval(&deltas, &bases));
+        let difference = Difference { delta: stats::mean(&deltas), interval, share };
+        Self { per_round, ..Self::new(key, metric, &bases, &values, difference) }
+    }
+
+    /// Compares two arms whose repeats are independent, and may differ in number. `rounds` is the
+    /// smaller number. With no baseline, the row holds the arm's own figure alone.
+    pub fn unpaired(key: RowKey, metric: Metric, baseline: &[Figures], arm: &[Figures]) -> Self {
+        let all = |repeats: &[Figures]| -> Vec<f64> {
+            repeats.iter().filter_map(|figures| figures.get(metric)).collect()
+        };
+        let (bases, values) = (all(baseline), all(arm));
+        let means = stats::mean(&bases).zip(stats::mean(&values)).filter(|_| !metric.is_level());
+        // Times that never vary show the tool's rounding, not an absence of noise.
+        let constant = |times: &[f64]| times.windows(2).all(|t| t[0].total_cmp(&t[1]).is_eq());
+        let only_rounding = metric.unit() == "ms" && constant(&bases) && constant(&values);
+        let interval = means.and(stats::welch_interval(&bases, &values)).filter(|_| !only_rounding);
+        let difference = Difference {
+            delta: means.map(|(base, value)| value - base),
+            interval,
+            share: interval.and_then(|_| stats::unpaired_ratio_interval(&bases, &values)),
+        };
+        let repeat = |index: usize| RoundValues {
+            round: index + 1,
+            baseline: baseline.get(index).and_then(|figures| figures.get(metric)),
+            value: arm.get(index).and_then(|figures| figures.get(metric)),
+        };
+        Self {
+            rounds: if means.is_some() { values.len().min(bases.len()) } else { values.len() },
+            flags: vec![Flag::Unpaired],
+            per_round: (0..baseline.len().max(arm.len())).map(repeat).collect(),
+            ..Self::new(key, metric, &bases, &values, difference)
+        }
+    }
+
+    fn new(key: RowKey, metric: Metric, bases: &[f64], values: &[f64], change: Difference) -> Self {
+        let Difference { delta, interval, share } = change;
+        let baseline = stats::mean(bases);
         Self {
             test: key.test.into(),
             rate: key.rate,
@@ -102,7 +146,7 @@ impl Row {
             metric,
             unit: metric.unit(),
             baseline,
-            value: stats::mean(&values),
+            value: stats::mean(values),
             delta,
             delta_low: interval.map(|interval| interval.low),
             delta_high: interval.map(|interval| interval.high),
@@ -114,7 +158,7 @@ impl Row {
             rounds: values.len(),
             change: Change::of(interval),
             flags: Vec::new(),
-            per_round,
+            per_round: Vec::new(),
         }
     }
 
@@ -126,8 +170,9 @@ impl Row {
         Some(Interval { low: self.pct_low?, high: self.pct_high? })
     }
 
-    /// The difference in each round that has both figures.
+    /// The difference in each round that has both figures. An unpaired row has none.
     pub fn deltas(&self) -> Vec<f64> {
-        self.per_round.iter().filter_map(|round| Some(round.value? - round.baseline?)).collect()
+        let rounds = self.per_round.iter().filter(|_| !self.flags.contains(&Flag::Unpaired));
+        rounds.filter_map(|round| Some(round.value? - round.baseline?)).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! Finds what could make a figure mislead, and says what to do about it.
 
 mod checks;
+mod imported;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -35,12 +36,19 @@ pub enum Flag {
     Placement,
     Experimental,
     Reference,
+    /// Imported files differ in their tool or load.
+    Mismatched,
+    Unpaired,
+    Unproven,
+    /// How finely an imported file's tool measures. It is a caveat only, and marks no row.
+    Resolution,
 }
 
 impl Flag {
     /// The figures may be off, as opposed to needing context.
     pub fn undermines_figures(self) -> bool {
-        !matches!(self, Self::Repeated | Self::Placement | Self::Experimental | Self::Reference)
+        use Flag::{Experimental, Placement, Reference, Repeated, Resolution};
+        !matches!(self, Repeated | Placement | Experimental | Reference | Resolution)
     }
 }
 
@@ -68,12 +76,17 @@ impl Caveat {
     }
 
     pub(crate) fn concerns(&self, row: RowKey) -> bool {
-        self.test.as_ref().is_none_or(|test| test == row.test && self.rate == row.rate)
+        self.flag != Flag::Resolution
+            && self.test.as_ref().is_none_or(|test| test == row.test && self.rate == row.rate)
             && self.arm.as_ref().is_none_or(|arm| arm == row.arm || arm == row.against)
     }
 }
 
 pub(crate) fn diagnose(run: &Run, points: &[PointFigures]) -> Vec<Caveat> {
+    if run.is_imported() {
+        let arms = &run.header.scenario.arms;
+        return points.iter().flat_map(|point| imported::caveats(arms, point)).collect();
+    }
     let mut caveats = Vec::new();
     for figures in points {
         for (index, arm) in run.header.scenario.arms.iter().enumerate() {

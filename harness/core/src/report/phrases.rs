@@ -11,16 +11,25 @@ use crate::record::{Environment, HopProof};
 pub fn title(comparison: &Comparison) -> String {
     let others =
         comparison.arms.iter().map(|arm| &arm.name).filter(|name| **name != comparison.against);
-    format!(
-        "{}: {} against {}, {}",
-        comparison.scenario,
-        list(&others.collect::<Vec<_>>()),
-        comparison.against,
+    let arms = match others.collect::<Vec<_>>().as_slice() {
+        [] => comparison.against.clone(),
+        others => format!("{} against {}", list(others), comparison.against),
+    };
+    let most = comparison.arms.iter().map(|arm| arm.files.len()).max().unwrap_or(0);
+    let rounds = if !comparison.imported {
         counted(comparison.rounds, "paired round")
-    )
+    } else if most == comparison.rounds {
+        counted(most, "unpaired repeat")
+    } else {
+        format!("{} to {}", comparison.rounds, counted(most, "unpaired repeat"))
+    };
+    format!("{}: {arms}, {rounds}", comparison.scenario)
 }
 
 pub fn environment(environment: &Environment) -> String {
+    if environment.nodes.is_empty() {
+        return format!("Figures from {}; the machines are not recorded", environment.usage_source);
+    }
     let machines = environment.machines();
     let cores = plain(machines.iter().map(|node| node.cpu_mcpu).sum::<f64>() / 1000.0);
     let memory =
@@ -81,6 +90,9 @@ pub fn quiet_shares(comparison: &Comparison) -> String {
     let share =
         |arm: &ArmSummary| Some(format!("{} {}%", arm.name, fixed(arm.quiet_share? * 100.0, 0)));
     let shares: Vec<_> = comparison.arms.iter().filter_map(share).collect();
+    if shares.is_empty() {
+        return "Stolen time is not recorded.".into();
+    }
     let used = if comparison.all_slices { "; the figures use all slices" } else { "" };
     format!("Slices free of stolen time: {}{used}.", shares.join(", "))
 }

@@ -41,16 +41,34 @@ fn words<const N: usize>(cells: [&str; N]) -> Vec<String> {
     cells.map(String::from).into()
 }
 
+fn omitted(comparison: &Comparison, block: Block, row: &Row) -> bool {
+    match row.metric {
+        // With no failures it only repeats the throughput.
+        Metric::RequestRate => {
+            block.row(Metric::Throughput).is_some_and(|ok| ok.per_round == row.per_round)
+        }
+        metric => !comparison.imported && OMITTED.contains(&metric),
+    }
+}
+
 fn full(page: &mut Page, comparison: &Comparison, block: Block) {
     page.gap();
     page.paragraph(&phrases::point(block.point));
     let (against, arm) = (clipped(&comparison.against, NAME_WIDTH), clipped(block.arm, NAME_WIDTH));
     let mut grid = vec![words(["", "", &against, &arm, "difference", "95% interval", ""])];
-    let shown = |row: &&Row| !OMITTED.contains(&row.metric) && row.baseline.or(row.value).is_some();
+    let shown =
+        |row: &&Row| !omitted(comparison, block, row) && row.baseline.or(row.value).is_some();
     grid.extend(block.rows.iter().filter(shown).map(|row| {
         let Cells { baseline, value, delta, interval, percent, .. } = Cells::of(row);
         vec![row.metric.label().into(), row.unit.into(), baseline, value, delta, interval, percent]
     }));
+    if comparison.arms.len() == 1 {
+        // Only the label, the unit and the arm's own figure.
+        for line in &mut grid {
+            line.truncate(4);
+            line.remove(2);
+        }
+    }
     page.grid(2, &grid);
     let shares = comparison.node_shares(block);
     for (index, pair) in shares.chunks(2).enumerate() {
@@ -59,7 +77,19 @@ fn full(page: &mut Page, comparison: &Comparison, block: Block) {
     }
 }
 
+fn column_title(metric: Metric) -> String {
+    let name = match metric {
+        Metric::LatencyP50 => "p50",
+        Metric::LatencyP99 => "p99",
+        Metric::CpuTotal => "CPU",
+        Metric::MemoryTotal => "memory",
+        other => other.label(),
+    };
+    format!("{name}, {}", metric.unit())
+}
+
 fn compact(page: &mut Page, comparison: &Comparison, blocks: &[Block]) {
+    let headline = comparison.headline();
     let one_point = comparison.points.len() == 1;
     let groups: Vec<(String, Vec<&Block>)> = if one_point {
         vec![(phrases::point(&comparison.points[0]), blocks.iter().collect())]
@@ -71,7 +101,8 @@ fn compact(page: &mut Page, comparison: &Comparison, blocks: &[Block]) {
     for (heading, blocks) in groups {
         page.gap();
         page.paragraph(&format!("{heading}: differences, with 95% intervals"));
-        let mut grid = vec![words(["", "p50, ms", "p99, ms", "CPU, mCPU", "memory, MiB"])];
+        let titles = headline.iter().copied().map(column_title);
+        let mut grid = vec![[String::new()].into_iter().chain(titles).collect()];
         for block in blocks {
             let name = match block.point.rate {
                 _ if one_point => block.arm.to_owned(),
@@ -79,7 +110,7 @@ fn compact(page: &mut Page, comparison: &Comparison, blocks: &[Block]) {
                 None => block.point.test.clone(),
             };
             let cell = |metric| block.row(metric).map(|row| Cells::of(row).delta_with_error);
-            let cells = Metric::HEADLINE.map(|metric| cell(metric).unwrap_or_default());
+            let cells = headline.iter().map(|metric| cell(*metric).unwrap_or_default());
             grid.push([name].into_iter().chain(cells).collect());
         }
         page.grid(1, &grid);

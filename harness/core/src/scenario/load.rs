@@ -31,14 +31,21 @@ pub enum Shape {
     Users { users: usize, spawn_rate: f64, think: Span, duration: Span },
     /// Closed loop, as in `ab -k`.
     Requests { connections: usize, requests: u64 },
+    /// Another tool's load, which cannot be run. `repeats` has a count for each arm.
+    Imported { description: String, rate: Option<f64>, repeats: Vec<usize> },
 }
 
 impl HttpLoad {
     pub fn rate(&self) -> Option<f64> {
         match self.shape {
             Shape::Rate { rate, .. } => Some(rate),
+            Shape::Imported { rate, .. } => rate,
             _ => None,
         }
+    }
+
+    pub fn is_imported(&self) -> bool {
+        matches!(self.shape, Shape::Imported { .. })
     }
 
     pub(super) fn ramp(&self) -> Duration {
@@ -61,7 +68,7 @@ impl HttpLoad {
             Shape::Rate { duration, .. } | Shape::Users { duration, .. } => {
                 Some(slices_in(duration.0.saturating_sub(self.ramp())))
             }
-            Shape::Requests { .. } => None,
+            Shape::Requests { .. } | Shape::Imported { .. } => None,
         }
     }
 
@@ -70,7 +77,7 @@ impl HttpLoad {
             Shape::Rate { duration, .. } | Shape::Users { duration, .. } => {
                 self.warmup.0 + duration.0
             }
-            Shape::Requests { .. } => self.warmup.0,
+            Shape::Requests { .. } | Shape::Imported { .. } => self.warmup.0,
         }
     }
 
@@ -84,6 +91,7 @@ impl HttpLoad {
                 plain(requests as f64),
                 plain(connections as f64)
             ),
+            Shape::Imported { ref description, .. } => description.clone(),
         }
     }
 }
