@@ -156,17 +156,22 @@ impl<'a> Figures<'a> {
     /// The share of the requests that fell due which went out.
     pub fn sent_share(&self) -> Option<f64> {
         match &self.record.imported {
-            Some(imported) => ratio(self.get(Metric::RequestRate)?, imported.offered_rps?),
+            Some(imported) => imported.sent_share,
             None => ratio(self.sum(|load| load.sent), self.sum(|load| load.due)),
         }
     }
 
     pub fn cpu_mcpu(&self, roles: &[Role]) -> Option<f64> {
-        total(self.trial, &self.containers, roles, |container| container.cpu_mcpu)
+        self.metered(roles, |container| container.cpu_mcpu)
     }
 
     pub fn memory_mib(&self, roles: &[Role]) -> Option<f64> {
-        total(self.trial, &self.containers, roles, |container| container.memory_mib)
+        self.metered(roles, |container| container.memory_mib)
+    }
+
+    /// An imported trial has no containers, which must not read as using nothing.
+    fn metered(&self, roles: &[Role], part: fn(&ContainerFigures) -> Option<f64>) -> Option<f64> {
+        total(self.trial, &self.containers, roles, part).filter(|_| self.record.imported.is_none())
     }
 
     fn request_metrics(&self) -> Vec<(Metric, Option<f64>)> {

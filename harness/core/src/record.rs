@@ -166,6 +166,8 @@ pub struct Imported {
     pub load: Option<String>,
     /// The rate that the tool was asked for.
     pub offered_rps: Option<f64>,
+    /// The share of the requests due at that rate which went out.
+    pub sent_share: Option<f64>,
     pub metrics: BTreeMap<Metric, f64>,
     /// The tool's words for its commonest failure.
     pub commonest_error: Option<String>,

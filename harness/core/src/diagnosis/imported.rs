@@ -21,7 +21,7 @@ pub(super) fn caveats(arms: &[Arm], point: &PointFigures) -> Vec<Caveat> {
     caveats.extend(mismatched("loads", &all, |file| file.load.as_ref()));
     caveats.push(Caveat::new(
         Flag::Unpaired,
-        "The arms were not run in turns, so whatever changed between them counts as a difference.",
+        "Files are not paired rounds, so whatever else changed between them passes for a difference.",
         "Give each arm three files or more, made in alternation.",
     ));
     caveats.push(Caveat::new(

@@ -57,12 +57,16 @@ pub(super) fn read(report: Report) -> Result<Repeat, Fault> {
         report.ret_codes.into_iter().partition(|(code, _)| is_success(code));
     let failed: f64 = failures.iter().fold(0.0, |sum, (_, count)| sum + count);
     let mut histogram = report.duration_histogram;
+    let (sent, seconds) = (histogram.count, report.actual_duration / 1e9);
     let errors = report.errors_duration_histogram.filter(|e| (e.count - failed).abs() < 0.5);
     if let Some(errors) = &errors {
         histogram.remove(errors);
     }
     let (latency, resolution) = histogram.latency();
     let offered_rps = number(&report.requested_qps).filter(|rate| *rate > 0.0);
+    // Each connection loses up to one turn at either end, which is much of a short run.
+    let kept_pace = |due: f64| due - sent <= 2.0 * report.num_threads;
+    let due = offered_rps.map(|rate| rate * seconds);
     let pace = offered_rps.map_or("full speed".into(), |r| format!("{} requests/s", plain(r)));
     let kind = report.run_type.filter(|kind| kind != "HTTP").map(|kind| format!(" ({kind})"));
     let connections = several(report.num_threads, "connection");
@@ -72,12 +76,13 @@ pub(super) fn read(report: Report) -> Result<Repeat, Fault> {
     Requests {
         ok: successes.iter().map(|(_, count)| count).sum(),
         failed,
-        seconds: report.actual_duration / 1e9,
+        seconds,
         latency,
         record: Imported {
             tool: format!("fortio {}", report.version).trim().into(),
             load: Some(format!("{pace} on {connections}{}", kind.unwrap_or_default())),
             offered_rps,
+            sent_share: due.map(|due| if kept_pace(due) { 1.0 } else { sent / due }),
             commonest_error: commonest(failures).map(cause),
             latency_includes_failures: errors.is_none(),
             resolution,

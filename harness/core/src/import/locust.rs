@@ -32,8 +32,7 @@ pub(super) struct Table {
 
 pub(super) fn is_header(names: &[String]) -> bool {
     let has = |choices: &[&str]| names.iter().any(|name| choices.contains(&name.as_str()));
-    has(&["name", "message"])
-        && (has(COUNT) || has(&["total request count"]) || has(&OTHER_FILES[1..]))
+    [COUNT, FAILURES, &["total request count"], &OTHER_FILES[1..]].into_iter().any(has)
 }
 
 pub(super) fn read(file: &str, sheet: &Sheet) -> Result<Table, Fault> {
@@ -78,6 +77,7 @@ fn rank(name: &str) -> Option<f64> {
 }
 
 fn totals(sheet: &Sheet) -> Result<&Line, Fault> {
+    sheet.required_column(&["name"])?;
     let cell = |line: &Line, names| sheet.column(names).map(|c| line.cell(c).to_lowercase());
     // A request may be named "Total" too, but it has a method.
     let mut totals = sheet.lines().iter().filter(|line| {

@@ -30,7 +30,8 @@ pub(super) fn read(sheet: &Sheet) -> Result<Vec<Repeat>, Fault> {
             continue;
         }
         let Some(metric) = metric(name) else {
-            return fault(format!("{name:?} is not a metric"), suggestion(name, Metric::VARIANTS));
+            let cause = format!("the column {name:?} is not a metric, `repeat` or `note`");
+            return fault(cause, suggestion(name, Metric::VARIANTS));
         };
         if columns.insert(metric, column).is_some() {
             return fault(format!("two columns are named `{metric}`"), "remove one".into());

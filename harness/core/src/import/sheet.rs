@@ -3,6 +3,7 @@
 
 use super::repeat::{Fault, UNEDITED};
 use super::text::number;
+use crate::report::number::counted;
 
 /// The header is looked for this far down.
 const MOST_TITLE_LINES: usize = 20;
@@ -43,7 +44,7 @@ impl Sheet {
             sheet.decimal_mark = sheet.find_decimal_mark(separator);
             Some(sheet)
         };
-        // In a tie the last wins. A lone column has no separator, and may hold decimal commas.
+        // The right separator gives the most columns. In a tie the last, the comma, wins.
         let sheets = [b'|', b'\t', b';', b','].into_iter().filter_map(with_separator);
         sheets.max_by_key(|sheet| sheet.names().len())
     }
@@ -91,11 +92,8 @@ impl Sheet {
         let last_name = self.names().iter().rposition(|name| !name.is_empty()).unwrap_or(0);
         let stray = (last_name..line.cells.len()).any(|c| !named(c) && !line.cell(c).is_empty());
         if stray || line.cells.len() <= last_name {
-            let cause = format!(
-                "this row has {} cells, but the header has {}",
-                line.cells.len(),
-                last_name + 1
-            );
+            let cells = counted(line.cells.len(), "cell");
+            let cause = format!("this row has {cells}, but the header has {}", last_name + 1);
             let remedy = "give each column one cell, and quote any number that holds a comma";
             return Err(Fault::new(cause, remedy).on_line(line.number));
         }
@@ -114,24 +112,33 @@ impl Sheet {
         }
         let digits = cell.strip_suffix(unit).unwrap_or(cell).trim();
         let marks = self.decimal_mark.map_or(['.', ','], |mark| [mark; 2]);
-        let problem = match marks.map(|mark| spelt_with(mark, digits)) {
-            [Some(point), Some(comma)] if point.total_cmp(&comma).is_ne() => {
-                format!("could be {point} or {comma}")
-            }
+        let (problem, remedy) = match marks.map(|mark| spelt_with(mark, digits)) {
+            [Some(point), Some(comma)] if point.total_cmp(&comma).is_ne() => (
+                format!("could be {point} or {comma}"),
+                "save it comma-separated, with decimal points and no separator for thousands",
+            ),
             [Some(value), _] | [_, Some(value)] => return Ok(Some(value)),
-            [None, None] => "is not a number of zero or more".into(),
+            [None, None] => {
+                ("is not a number of zero or more".into(), "write it like 12.5, with no unit")
+            }
         };
         let cause = format!("{cell:?} under `{}` {problem}", self.header.cell(column));
-        let remedy = "save it comma-separated, with decimal points and no separator for thousands";
         Err(Fault::new(cause, remedy).on_line(line.number))
     }
 
+    pub fn required_column(&self, names: &[&str]) -> Result<usize, Fault> {
+        self.column(names).ok_or_else(|| {
+            let cause = format!("the column `{}` is missing", names[0]);
+            Fault::new(cause, UNEDITED).on_line(self.header.number)
+        })
+    }
+
     pub fn required(&self, line: &Line, names: &[&str]) -> Result<f64, Fault> {
-        let fault = |cause, line| Fault::new(cause, UNEDITED).on_line(line);
-        let missing = || fault(format!("the column `{}` is missing", names[0]), self.header.number);
-        let column = self.column(names).ok_or_else(missing)?;
-        let empty = || fault(format!("`{}` is empty", self.header.cell(column)), line.number);
-        self.number(line, column)?.ok_or_else(empty)
+        let column = self.required_column(names)?;
+        self.number(line, column)?.ok_or_else(|| {
+            let cause = format!("`{}` is empty", self.header.cell(column));
+            Fault::new(cause, UNEDITED).on_line(line.number)
+        })
     }
 }
 
