@@ -35,7 +35,7 @@ pub struct ContainerFigures {
 pub struct PointFigures<'a> {
     pub test: &'a Test,
     pub point: &'a Point,
-    /// In the scenario's order. Every arm has the same rounds.
+    /// In the scenario's order. Every arm has the same rounds, unless the run is imported.
     pub arms: Vec<Vec<Figures<'a>>>,
 }
 
@@ -130,6 +130,10 @@ impl<'a> Figures<'a> {
             selection,
             metrics: BTreeMap::new(),
         };
+        if let Some(imported) = &record.imported {
+            figures.metrics.clone_from(&imported.metrics);
+            return figures;
+        }
         let all = figures.request_metrics().into_iter().chain(figures.usage_metrics(&window));
         figures.metrics = all.filter_map(|(metric, value)| Some((metric, value?))).collect();
         figures
@@ -151,15 +155,23 @@ impl<'a> Figures<'a> {
 
     /// The share of the requests that fell due which went out.
     pub fn sent_share(&self) -> Option<f64> {
-        ratio(self.sum(|load| load.sent), self.sum(|load| load.due))
+        match &self.record.imported {
+            Some(imported) => imported.sent_share,
+            None => ratio(self.sum(|load| load.sent), self.sum(|load| load.due)),
+        }
     }
 
     pub fn cpu_mcpu(&self, roles: &[Role]) -> Option<f64> {
-        total(self.trial, &self.containers, roles, |container| container.cpu_mcpu)
+        self.metered(roles, |container| container.cpu_mcpu)
     }
 
     pub fn memory_mib(&self, roles: &[Role]) -> Option<f64> {
-        total(self.trial, &self.containers, roles, |container| container.memory_mib)
+        self.metered(roles, |container| container.memory_mib)
+    }
+
+    /// An imported trial has no containers, which must not read as using nothing.
+    fn metered(&self, roles: &[Role], part: fn(&ContainerFigures) -> Option<f64>) -> Option<f64> {
+        total(self.trial, &self.containers, roles, part).filter(|_| self.record.imported.is_none())
     }
 
     fn request_metrics(&self) -> Vec<(Metric, Option<f64>)> {
