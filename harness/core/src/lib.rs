@@ -3,9 +3,12 @@
 //! Data flows one way: [`scenario`] → [`plan`] → (a target) → [`record`] → [`comparison`] →
 //! [`report`].
 
+pub mod budget;
 pub mod calibration;
+pub mod compare;
 pub mod comparison;
 pub mod diagnosis;
+pub mod estimate;
 pub mod exposition;
 pub mod figures;
 pub mod histogram;

@@ -8,8 +8,9 @@ const WIDTH: usize = 100;
 pub struct Page(String);
 
 /// Users' text must not be able to move the cursor or set colours.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
+pub fn printable(text: &str) -> String {
+    // XML forbids the last two.
+    text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
 }
 
 /// Cuts `text` to `width` columns.

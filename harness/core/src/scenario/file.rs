@@ -1,5 +1,6 @@
 //! A scenario as it is typed, with the place of everything that a later check may refuse.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -27,6 +28,9 @@ pub struct ScenarioFile {
     #[serde(default)]
     pub cluster: ClusterSettings,
     pub tests: Spanned<Vec<Spanned<TestEntry>>>,
+    /// From `[TEST:]METRIC` to its limit.
+    #[serde(default)]
+    pub budget: BTreeMap<String, Spanned<String>>,
 }
 
 #[derive(Default, Deserialize)]

@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 pub use self::load::{HttpLoad, Point, Shape};
 pub use self::resolve::{Context, MAX_ROUNDS, parse};
+use crate::budget::Budget;
 use crate::profile::{Labels, Profile};
 use crate::quantity::{Bytes, Cpu, Span, from_scalar};
 
@@ -26,6 +27,7 @@ pub const BUILT_IN: &[(&str, &str)] = &[
     ("to-mesh-or-not", include_str!("../../scenarios/to-mesh-or-not.yaml")),
     ("sweep", include_str!("../../scenarios/sweep.yaml")),
     ("calibrate", include_str!("../../scenarios/calibrate.yaml")),
+    ("ci", include_str!("../../scenarios/ci.yaml")),
 ];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -39,6 +41,8 @@ pub struct Scenario {
     pub placement: Placement,
     pub cluster: ClusterSettings,
     pub tests: Vec<Test>,
+    #[serde(default)]
+    pub budget: Vec<Budget>,
 }
 
 /// One way to deploy the workload.

@@ -5,6 +5,7 @@ use serde_saphyr::{Location, Spanned};
 use super::file::{ScenarioFile, TestEntry, Variant, WorkloadEntry};
 use super::points::points;
 use super::{Arm, BASELINE, KnownCost, Scenario, Test, Workload};
+use crate::budget::Budget;
 use crate::input::{InputError, parse_yaml, suggestion};
 use crate::profile::Profile;
 use crate::quantity::{Bytes, Count, Span};
@@ -52,7 +53,7 @@ pub fn parse(text: &str, context: &Context) -> Result<Scenario, InputError> {
         Some(n) => context.at(n.referenced, at_most(n.value, MAX_ROUNDS.into(), "rounds"))?,
         None => 6,
     };
-    let scenario = Scenario {
+    let mut scenario = Scenario {
         name,
         rounds: context.rounds.unwrap_or(typed_rounds),
         arms: arms(&file, context)?,
@@ -61,7 +62,14 @@ pub fn parse(text: &str, context: &Context) -> Result<Scenario, InputError> {
         client: file.client,
         placement: file.placement,
         cluster: file.cluster,
+        budget: Vec::new(),
     };
+    for (key, limit) in &file.budget {
+        let budget = Budget::new(key, &limit.value)
+            .and_then(|budget| budget.check(&scenario, None).map(|()| budget))
+            .map_err(|error| (error.cause, error.remedy.unwrap_or_default()));
+        scenario.budget.push(context.at(limit.referenced, budget)?);
+    }
     let trials = scenario.rounds * scenario.arms.len() * scenario.tests.len();
     if trials > MAX_TRIALS {
         let cause = format!("{trials} trials are more than the limit of {MAX_TRIALS}");
