@@ -12,6 +12,7 @@ pub mod estimate;
 pub mod exposition;
 pub mod figures;
 pub mod histogram;
+pub mod import;
 pub mod input;
 pub mod metric;
 pub mod plan;
