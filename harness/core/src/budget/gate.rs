@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::health::{self, Objection};
 use super::Budget;
+use super::health::{self, Objection};
 use crate::compare::Growth;
 use crate::comparison::{Block, Comparison};
 use crate::input::InputError;
@@ -70,9 +70,15 @@ impl Gate {
             if budget.metric.is_level() && budget.limit.is_relative() {
                 return Err(budget.of_zero());
             }
-            let found = judge(budget, &blocks, |block| health::objection(block, budget.metric))?;
+            let found = judge(budget, &blocks, &budget.metric.to_string(), |block| {
+                health::objection(block, budget.metric)
+            })?;
             if found.is_empty() {
-                return Err(if blocks.is_empty() { budget.without_mesh() } else { budget.unmeasured() });
+                return Err(if blocks.is_empty() {
+                    budget.without_mesh()
+                } else {
+                    budget.unmeasured()
+                });
             }
             findings.extend(found);
         }
@@ -98,7 +104,8 @@ impl Gate {
                     .map(|(outcome, reason)| (outcome, format!("in the new run, {reason}")));
                 old.max(new)
             };
-            let mut found = judge(budget, &blocks, objection)?;
+            let subject = format!("the overhead in {}", budget.metric);
+            let mut found = judge(budget, &blocks, &subject, objection)?;
             found.extend(left_out.iter().filter(|left| budget.covers(&left.point)).map(|left| {
                 let reason = format!("was not compared, because {}", left.reason);
                 Finding::open(budget, &left.point, &left.arm, &reason)
@@ -141,6 +148,7 @@ impl Gate {
 fn judge(
     budget: &Budget,
     blocks: &[Block],
+    subject: &str,
     objection: impl Fn(Block) -> Option<Objection>,
 ) -> Result<Vec<Finding>, InputError> {
     let mut findings = Vec::new();
@@ -152,7 +160,7 @@ fn judge(
         if budget.limit.is_relative() && row.baseline == Some(0.0) && sound {
             return Err(budget.of_zero());
         }
-        findings.push(Finding::judged(budget, block.point, row, objection));
+        findings.push(Finding::judged(budget, block.point, row, subject, objection));
     }
     Ok(findings)
 }

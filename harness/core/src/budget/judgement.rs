@@ -23,7 +23,8 @@ impl Reading {
     fn of(row: &Row, limit: Limit) -> Self {
         let values: Vec<f64> = row.per_round.iter().filter_map(|round| round.value).collect();
         let bases = row.per_round.iter().filter_map(|round| round.baseline).count();
-        let is_level = row.metric.is_level() && !row.flags.contains(&Flag::Unpaired);
+        // Between two runs, even the control plane has a difference.
+        let is_level = row.metric.is_level() && row.delta.is_none() && !limit.is_relative();
         let (figure, interval) = match limit {
             _ if is_level => (row.value, stats::t_interval(&values)),
             Limit::Amount(_) => (row.delta, row.interval()),
@@ -43,8 +44,8 @@ impl Reading {
         counts.get(counts.partition_point(|rounds| width(*rounds) >= allowed)).copied()
     }
 
-    fn describe(&self, metric: Metric, unit: &str, bound: f64) -> String {
-        let Some(figure) = self.figure else { return format!("{metric} has no figure") };
+    fn describe(&self, subject: &str, unit: &str, bound: f64) -> String {
+        let Some(figure) = self.figure else { return format!("{subject} has no figure") };
         // Rounding must not hide on which side of the limit an end lies.
         let ends = self.interval.map_or([figure; 2], |interval| [interval.low, interval.high]);
         let hidden = |places: &usize| {
@@ -52,18 +53,18 @@ impl Reading {
             ends.iter().any(|end| near(end) && fixed(*end, *places) == fixed(bound, *places))
         };
         let places = (decimals(figure)..6).find(|places| !hidden(places)).unwrap_or(6);
-        let number = |value| if self.is_level { fixed(value, places) } else { signed(value, places) };
+        let number =
+            |value| if self.is_level { fixed(value, places) } else { signed(value, places) };
         let interval = self.interval.map_or_else(String::new, |interval| {
             format!(" (95% interval {} to {})", number(interval.low), number(interval.high))
         });
         let verb = if self.is_level { "is" } else { "changes by" };
-        format!("{metric} {verb} {}{unit}{interval}", number(figure))
+        format!("{subject} {verb} {}{unit}{interval}", number(figure))
     }
 }
 
 fn suffers_from_stolen_time(metric: Metric) -> bool {
-    matches!(metric, Metric::LatencyMean | Metric::Jitter | Metric::Throughput | Metric::Bandwidth)
-        || Metric::QUANTILES.iter().any(|(quantile, _)| *quantile == metric)
+    metric.higher_is_better() || (metric.unit() == "ms" && metric != Metric::PodStartup)
 }
 
 /// The outcome, the reason for it, and the rounds that would settle it.
@@ -75,13 +76,20 @@ fn decide(row: &Row, reading: &Reading, bound: f64) -> (Outcome, String, Option<
     if row.flags.contains(&Flag::Disturbed) && suffers_from_stolen_time(row.metric) {
         return open("stolen time disturbed the run, so run it again", None);
     }
+    if row.flags.contains(&Flag::Mismatched) {
+        return open("the files differ in their tool or load", None);
+    }
     if reading.rounds < FEWEST_ROUNDS {
         let rounds = counted(reading.rounds, "round");
         let reason = format!("it rests on {rounds}, and a budget needs {FEWEST_ROUNDS}");
         return open(&reason, Some(FEWEST_ROUNDS));
     }
     let Some(Interval { low, high }) = reading.interval else {
-        return open("the baseline is too near zero for a percentage, so give an amount", None);
+        let reason = match row.interval() {
+            Some(_) => "the baseline is too near zero for a percentage, so give an amount",
+            None => "the figures are too coarse to give an interval",
+        };
+        return open(reason, None);
     };
     let (within, beyond) = if row.metric.higher_is_better() {
         (low >= bound, high < bound)
@@ -129,6 +137,7 @@ impl Finding {
         budget: &Budget,
         point: &PointSummary,
         row: &Row,
+        subject: &str,
         objection: Option<Objection>,
     ) -> Self {
         let blank = Self::open(budget, point, &row.arm, "");
@@ -149,7 +158,7 @@ impl Finding {
             row.arm,
             point.test,
             point.load,
-            reading.describe(row.metric, &unit, blank.limit),
+            reading.describe(subject, &unit, blank.limit),
             limit.trim_end_matches('0').trim_end_matches('.'),
         );
         let Reading { figure, interval, .. } = reading;

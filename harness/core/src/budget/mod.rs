@@ -83,10 +83,7 @@ impl Budget {
         {
             return Err(self.of_zero());
         }
-        if matches!(
-            self.metric,
-            Metric::Jitter | Metric::Bandwidth | Metric::Loss | Metric::Retransmits
-        ) {
+        if !self.metric.is_measured() {
             return Err(self.unmeasured());
         }
         let covered = scenario.tests.iter().filter(|test| {

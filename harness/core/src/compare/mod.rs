@@ -11,7 +11,7 @@ use serde::Serialize;
 
 pub use self::differences::Difference;
 use crate::comparison::{Block, Comparison, Error, Options, PointSummary};
-use crate::diagnosis::{Caveat, Flag};
+use crate::diagnosis::Caveat;
 use crate::input::InputError;
 use crate::record::Run;
 
@@ -90,7 +90,7 @@ fn find<'a>(blocks: &[Block<'a>], point: &PointSummary, arm: &str) -> Option<Blo
 fn paired_comparison(run: &Run, options: &Options, place: &str) -> Result<Comparison, Error> {
     let comparison = Comparison::new(run, options)?;
     let refuse = |cause, remedy| Err(InputError::new(place, cause).remedy(remedy).into());
-    if comparison.comparisons.iter().any(|row| row.flags.contains(&Flag::Unpaired)) {
+    if comparison.imported {
         refuse(
             "this run was imported, so it has no overhead for each round",
             "import the old and the new files as arms of one run",
@@ -125,7 +125,9 @@ impl Growth {
                 leave(block, format!("its load differs: {change}"));
                 continue;
             }
-            rows.extend(block.rows.iter().filter_map(|r| Some(rows::growth(earlier.row(r.metric)?, r))));
+            rows.extend(
+                block.rows.iter().filter_map(|r| Some(rows::growth(earlier.row(r.metric)?, r))),
+            );
             points.push(block.point.clone());
         }
         for block in old_blocks.iter().filter(|block| counterpart(block, 0).is_none()) {
@@ -165,7 +167,10 @@ impl Growth {
     pub(crate) fn sources(&self, block: Block) -> Option<[Block<'_>; 2]> {
         let pairs = arm_pairs(&self.old, &self.new);
         let [old, new] = pairs.iter().find(|[_, new]| *new == block.arm)?;
-        Some([find(&self.old.blocks(), block.point, old)?, find(&self.new.blocks(), block.point, new)?])
+        Some([
+            find(&self.old.blocks(), block.point, old)?,
+            find(&self.new.blocks(), block.point, new)?,
+        ])
     }
 }
 

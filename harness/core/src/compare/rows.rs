@@ -62,7 +62,8 @@ pub(super) fn verdict(comparison: &Comparison, runs: &Runs) -> Vec<String> {
     let work = runs.differences.iter().filter(|difference| difference.changes_the_work);
     let work: Vec<_> = work.map(|difference| &difference.what).collect();
     if !work.is_empty() {
-        sentences.push(format!("The runs did not do the same work: they differ in {}.", list(&work)));
+        sentences
+            .push(format!("The runs did not do the same work: they differ in {}.", list(&work)));
     }
     if !runs.left_out.is_empty() {
         sentences.push(format!("{} could not be compared.", counted(runs.left_out.len(), "point")));
@@ -76,7 +77,8 @@ fn about(block: Block) -> String {
         let amount = |row: &&Row| {
             Some(format!("{} {} in {}", rounded(row.delta?.abs()), row.unit, row.metric))
         };
-        let amounts: Vec<_> = rows.iter().filter(|r| r.change == change).filter_map(amount).collect();
+        let amounts: Vec<_> =
+            rows.iter().filter(|r| r.change == change).filter_map(amount).collect();
         (!amounts.is_empty()).then(|| format!("{verb} by {}", list(&amounts)))
     };
     let changes = [(Change::Higher, "grew"), (Change::Lower, "shrank")];
@@ -88,7 +90,8 @@ fn about(block: Block) -> String {
     } else {
         clauses.join(", and ")
     };
-    let flags = block.rows[0].flags.iter().filter(|f| f.undermines_figures() && **f != Flag::Unpaired);
+    let flags =
+        block.rows[0].flags.iter().filter(|f| f.undermines_figures() && **f != Flag::Unpaired);
     let flags: Vec<_> = flags.map(ToString::to_string).collect();
     let doubt = if flags.is_empty() {
         String::new()

@@ -63,7 +63,11 @@ fn amounts(round: &Round, fleet: &Fleet, basis: Basis, part: Part) -> [Option<f6
     };
     let cores = amount(Resource::Cpu).map(|mcpu| mcpu / 1000.0);
     let gib = amount(Resource::Memory).map(|mib| mib / 1024.0);
-    [cores, gib, cores.zip(gib).map(|(cores, gib)| cores * fleet.core_price + gib * fleet.gib_price)]
+    [
+        cores,
+        gib,
+        cores.zip(gib).map(|(cores, gib)| cores * fleet.core_price + gib * fleet.gib_price),
+    ]
 }
 
 impl Figure {
@@ -75,7 +79,8 @@ impl Figure {
 
 impl Cost {
     pub(super) fn new(rounds: &[Round], fleet: &Fleet, basis: Basis, part: Part) -> Self {
-        let amounts: Vec<_> = rounds.iter().map(|round| amounts(round, fleet, basis, part)).collect();
+        let amounts: Vec<_> =
+            rounds.iter().map(|round| amounts(round, fleet, basis, part)).collect();
         let figure = |index: usize, scale: f64| {
             let values: Vec<f64> = amounts.iter().filter_map(|a| Some(a[index]? * scale)).collect();
             Some(Figure::new(stats::mean(&values)?, stats::t_interval(&values), values.len()))

@@ -57,8 +57,10 @@ impl Fleet {
             ("--gib-price", self.gib_price, 0.0),
         ];
         match fields.into_iter().find(|(_, value, least)| !(*least..=LARGEST).contains(value)) {
-            Some((name, value, least)) => Err(InputError::new(name, format!("{value} is out of range"))
-                .remedy(format!("use {least} to {LARGEST:e}"))),
+            Some((name, value, least)) => {
+                Err(InputError::new(name, format!("{value} is out of range"))
+                    .remedy(format!("use {least} to {LARGEST:e}")))
+            }
             None => Ok(()),
         }
     }

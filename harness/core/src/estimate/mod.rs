@@ -59,7 +59,7 @@ impl Estimate {
         let scenario = &run.header.scenario;
         let all_slices = options.all_slices;
         let comparison = Comparison::new(run, &comparison::Options { against: None, all_slices })?;
-        if run.trials.iter().all(|trial| trial.containers.is_empty()) {
+        if comparison.imported {
             return Err(refusal("an imported run has no readings of CPU or memory").into());
         }
         if scenario.arms.iter().all(|arm| arm.mesh().is_none()) {
@@ -69,7 +69,8 @@ impl Estimate {
         let mut points = figures::of_run(run, all_slices);
         points.retain(|point| point.test.name == test.name);
         let meshes = scenario.arms.iter().enumerate().filter(|(_, arm)| arm.mesh().is_some());
-        let meshes = meshes.map(|(index, _)| MeshEstimate::new(&comparison, &points, index, &fleet));
+        let meshes =
+            meshes.map(|(index, _)| MeshEstimate::new(&comparison, &points, index, &fleet));
         Ok(Self {
             scenario: scenario.name.clone(),
             id: run.header.id.clone(),
@@ -84,7 +85,8 @@ impl Estimate {
 /// A test that sweeps the payload or the connections has no single curve over the rate.
 fn chosen_test<'a>(tests: &'a [Test], name: Option<&str>) -> Result<&'a Test, InputError> {
     let is_plain = |test: &&Test| {
-        test.points.iter().all(|p: &Point| p.series == test.name && p.http.rate().is_some())
+        !test.points.is_empty()
+            && test.points.iter().all(|p: &Point| p.series == test.name && p.http.rate().is_some())
     };
     let plain: Vec<&Test> = tests.iter().filter(is_plain).collect();
     let widest = plain.iter().rev().max_by_key(|test| test.points.len()).ok_or_else(|| {
@@ -130,7 +132,8 @@ impl MeshEstimate {
         let round = |round| Round(carried.iter().map(|(rate, all)| (*rate, &all[round])).collect());
         let rounds: Vec<Round> = (0..count).map(round).collect();
         if rounds.is_empty() {
-            let reason = format!("in `{test}`, {arm} finished no round at a rate that it could carry");
+            let reason =
+                format!("in `{test}`, {arm} finished no round at a rate that it could carry");
             return Err(Error::NothingMeasured(reason));
         }
         if !rounds.iter().all(|round| has_only_sidecars(round.trial())) {
@@ -139,14 +142,16 @@ impl MeshEstimate {
         let rates: Vec<f64> = carried.iter().map(|(rate, _)| *rate).collect();
         warnings.extend(warnings::about_the_curve(&rounds, fleet));
         warnings.extend(warnings::about_the_run(comparison, arm, test, &rates));
-        warnings.sort_by_key(|warning| warning.kind);
         let bases = [Basis::Used, Basis::Requested];
         let parts = [Part::Proxies, Part::ControlPlane, Part::Total];
-        let costs = bases.map(|basis| parts.map(|part| Cost::new(&rounds, fleet, basis, part)));
+        let costs =
+            bases.map(|basis| parts.map(|part| Cost::new(&rounds, fleet, basis, part))).concat();
+        warnings.extend(warnings::about_the_nodes(&costs));
+        warnings.sort_by_key(|warning| warning.kind);
         Ok(Self {
             arm: arm.clone(),
             rates,
-            costs: costs.concat(),
+            costs,
             break_even: bases.map(|basis| BreakEven::new(&rounds, fleet, basis)).into(),
             warnings,
         })

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Fleet;
 use super::round::Round;
+use super::{Cost, Fleet};
 use crate::comparison::Comparison;
 use crate::diagnosis::{Caveat, Flag};
 use crate::record::{Role, Run};
@@ -20,6 +20,7 @@ pub enum WarningKind {
     Reference,
     BeyondRange,
     BelowRange,
+    ExceedsNodes,
     SingleRate,
     OneRound,
     NoControlPlane,
@@ -82,6 +83,13 @@ pub(super) fn about_the_curve(rounds: &[Round], fleet: &Fleet) -> Vec<Warning> {
     warnings
 }
 
+pub(super) fn about_the_nodes(costs: &[Cost]) -> Option<Warning> {
+    let mut shares =
+        costs.iter().flat_map(|cost| [cost.node_cpu_pct, cost.node_memory_pct]).flatten();
+    let text = "The mesh alone needs more than the nodes have. Check --nodes and their size.";
+    shares.any(|share| share.value > 100.0).then(|| Warning::new(WarningKind::ExceedsNodes, text))
+}
+
 /// One warning for each flag that concerns the mesh arm at the rates that were used.
 pub(super) fn about_the_run(
     comparison: &Comparison,
@@ -98,12 +106,20 @@ pub(super) fn about_the_run(
     let warning = |same: &[&Caveat]| {
         let Caveat { flag, finding, remedy, .. } = same[same.len() - 1];
         let rates: Vec<_> = same.iter().filter_map(|caveat| caveat.rate.map(plain)).collect();
-        let scope =
-            if rates.is_empty() { String::new() } else { format!(" at {} requests/s", rates.join("; ")) };
+        let scope = if rates.is_empty() {
+            String::new()
+        } else {
+            format!(" at {} requests/s", rates.join("; "))
+        };
         match flag {
-            Flag::Reference => Some(Warning::new(WarningKind::Reference, format!("{finding} {remedy}"))),
+            Flag::Reference => {
+                Some(Warning::new(WarningKind::Reference, format!("{finding} {remedy}")))
+            }
             Flag::Repeated => None,
-            _ => Some(Warning::new(WarningKind::Flagged, format!("{flag}{scope}: {finding} {remedy}"))),
+            _ => Some(Warning::new(
+                WarningKind::Flagged,
+                format!("{flag}{scope}: {finding} {remedy}"),
+            )),
         }
     };
     caveats.chunk_by(|a, b| a.flag == b.flag).filter_map(warning).collect()
@@ -133,10 +149,12 @@ pub(super) fn assumptions(run: &Run, test: &Test, fleet: &Fleet) -> Vec<String> 
             "It holds for a cluster with {services}, and for the same processors and proxy \
              settings. Proxies and control plane can both grow with the number of Services."
         ),
-        "The control plane stays as large as it was measured, though more pods will enlarge it.".into(),
+        "The control plane stays as large as it was measured, though more pods will enlarge it."
+            .into(),
         "Only proxies and control plane count: no change in the apps' own usage, no monitoring, \
          and nobody's time."
             .into(),
-        "The 95% intervals hold the noise between rounds, and no error of these assumptions.".into(),
+        "The 95% intervals hold the noise between rounds, and no error of these assumptions."
+            .into(),
     ]
 }

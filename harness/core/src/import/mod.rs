@@ -179,6 +179,7 @@ fn scenario(
     let http = HttpLoad { shape, payload: Bytes(0), warmup: Span::default() };
     let points = vec![Point { series: name.into(), http }];
     Scenario {
+        budget: Vec::new(),
         name: "import".into(),
         rounds: repeats.iter().map(Vec::len).max().unwrap_or(0),
         arms: arms.iter().map(|(name, _)| Arm::plain(name)).collect(),

@@ -34,7 +34,8 @@ pub fn rounds(comparison: &Comparison) -> String {
 pub fn estimate(estimate: &Estimate) -> String {
     let mut records = Vec::new();
     for mesh in &estimate.meshes {
-        let flags = joined(mesh.warnings.iter().map(|warning| warning.kind).collect::<BTreeSet<_>>());
+        let flags =
+            joined(mesh.warnings.iter().map(|warning| warning.kind).collect::<BTreeSet<_>>());
         let mut add = |basis: Basis, part: &str, quantity: &str, figure: Option<Figure>| {
             let interval = figure.and_then(|figure| figure.interval);
             records.push([

@@ -4,7 +4,8 @@ use super::document::{Document, Table};
 use super::number::{counted, decimals, fixed, list, plain, rounded};
 use crate::estimate::{Basis, Estimate, Figure, MeshEstimate, Part, WarningKind};
 
-const LABELS: [&str; 5] = ["Cores", "Memory, GiB", "Nodes' CPU, %", "Nodes' memory, %", "Price a month"];
+const LABELS: [&str; 5] =
+    ["Cores", "Memory, GiB", "Nodes' CPU, %", "Nodes' memory, %", "Price a month"];
 
 /// An idle proxy costs a small fraction of a core, which three decimals would show as nothing.
 fn places(value: f64) -> usize {
@@ -15,8 +16,17 @@ fn cell(figure: Option<Figure>) -> String {
     let Some(Figure { value, interval, .. }) = figure else { return String::new() };
     let shown = |number| fixed(number, places(value));
     match interval.filter(|interval| shown(interval.low) != shown(interval.high)) {
-        Some(interval) => format!("{} ({} to {})", shown(value), shown(interval.low), shown(interval.high)),
+        Some(interval) => {
+            format!("{} ({} to {})", shown(value), shown(interval.low), shown(interval.high))
+        }
         None => shown(value),
+    }
+}
+
+fn pods(figure: Option<Figure>) -> String {
+    match figure {
+        Some(figure) if figure.interval.map_or(figure.value, |i| i.high) < 1.0 => "under 1".into(),
+        _ => cell(figure),
     }
 }
 
@@ -40,7 +50,9 @@ fn break_even(mesh: &MeshEstimate) -> Table {
     for size in &mesh.break_even {
         let figures = size.quantities().map(|(_, figure)| figure);
         if figures.iter().any(Option::is_some) {
-            table.rows.push([size.basis.to_string()].into_iter().chain(figures.map(cell)).collect());
+            table
+                .rows
+                .push([size.basis.to_string()].into_iter().chain(figures.map(pods)).collect());
         }
     }
     table
@@ -56,7 +68,8 @@ fn verdict(mesh: &MeshEstimate) -> Option<String> {
     let mut kinds: Vec<WarningKind> = mesh.warnings.iter().map(|warning| warning.kind).collect();
     kinds.dedup();
     let kinds: Vec<String> = kinds.iter().map(ToString::to_string).collect();
-    let doubt = if kinds.is_empty() { String::new() } else { format!(" Warnings: {}.", list(&kinds)) };
+    let doubt =
+        if kinds.is_empty() { String::new() } else { format!(" Warnings: {}.", list(&kinds)) };
     Some(format!(
         "{subject} would use {} cores and {} GiB, which is {}% of the nodes' CPU and {}% of their \
          memory, and costs {} a month.{doubt}",
@@ -81,10 +94,12 @@ pub fn document(estimate: &Estimate) -> Document {
     estimate.meshes.iter().filter_map(verdict).for_each(|verdict| document.strong(verdict));
     for mesh in &estimate.meshes {
         document.table(costs(mesh, Basis::Used));
-        if mesh.cost(Basis::Requested, Part::Total).quantities()[..2].iter().all(|(_, figure)| {
-            figure.is_some_and(|figure| figure.value == 0.0)
-        }) {
-            document.paragraph(format!("As installed, {} requests no CPU and no memory.", mesh.arm));
+        if mesh.cost(Basis::Requested, Part::Total).quantities()[..2]
+            .iter()
+            .all(|(_, figure)| figure.is_some_and(|figure| figure.value == 0.0))
+        {
+            document
+                .paragraph(format!("As installed, {} requests no CPU and no memory.", mesh.arm));
         } else {
             document.table(costs(mesh, Basis::Requested));
         }

@@ -21,7 +21,9 @@ pub fn render(comparison: &Comparison, gate: Option<&Gate>, notes: Vec<String>) 
     let labels = comparison.labels.iter();
     suite.add_properties(labels.map(|(key, value)| (printable(key), printable(value))));
     suite.add_test_cases(comparison.blocks().into_iter().map(figures));
-    suite.set_system_out(lines([comparison.verdict.clone(), notes, phrases::caveats(comparison)].concat()));
+    suite.set_system_out(lines(
+        [comparison.verdict.clone(), notes, phrases::caveats(comparison)].concat(),
+    ));
     report.add_test_suite(suite);
     report.to_string().expect("writing to memory works")
 }
@@ -55,7 +57,8 @@ fn check(finding: &Finding) -> TestCase {
 fn figures(block: Block) -> TestCase {
     let line = |row: &Row| {
         let Cells { baseline, value, delta_with_error, .. } = Cells::of(row);
-        let parts = [(&*row.against, baseline), (&*row.arm, value), ("difference", delta_with_error)];
+        let parts =
+            [(&*row.against, baseline), (&*row.arm, value), ("difference", delta_with_error)];
         let known = parts.iter().filter(|(_, figure)| !figure.is_empty());
         let parts: Vec<_> = known.map(|(name, figure)| format!("{name} {figure}")).collect();
         (!parts.is_empty()).then(|| format!("{}, {}: {}", row.metric, row.unit, parts.join("; ")))

@@ -22,7 +22,9 @@ use crate::comparison::Comparison;
 use crate::estimate::Estimate;
 use crate::record::Run;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Display, EnumString, VariantArray, VariantNames)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Display, EnumString, VariantArray, VariantNames,
+)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Format {
     #[default]
@@ -35,7 +37,9 @@ pub enum Format {
     Junit,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Display, EnumString, VariantArray, VariantNames)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Display, EnumString, VariantArray, VariantNames,
+)]
 #[strum(serialize_all = "kebab-case")]
 pub enum EstimateFormat {
     #[default]

@@ -12,7 +12,7 @@ use crate::metric::Metric;
 
 /// Beyond this many blocks, each shrinks to one line.
 const MOST_FULL_BLOCKS: usize = 3;
-const NAME_WIDTH: usize = 20;
+const NAME_WIDTH: usize = 14;
 /// GitHub refuses a comment of over 65,536 characters.
 const MOST_FINDINGS: usize = 50;
 const UNCLEAR: &str = "~ marks a difference whose interval holds zero.";
@@ -26,7 +26,8 @@ pub fn of_run(comparison: &Comparison, gate: Option<&Gate>) -> Document {
     let mut notes = vec![phrases::environment(&comparison.environment) + "."];
     notes.extend(comparison.labels.iter().map(|(key, value)| format!("{key}: {value}")));
     if let [block] = comparison.blocks()[..] {
-        let shares: Vec<_> = comparison.node_shares(block).iter().map(phrases::node_share).collect();
+        let shares: Vec<_> =
+            comparison.node_shares(block).iter().map(phrases::node_share).collect();
         notes.extend((!shares.is_empty()).then(|| format!("Of the nodes: {}.", shares.join(", "))));
     }
     notes.extend(comparison.arms.iter().filter_map(phrases::proof));
@@ -51,7 +52,7 @@ pub fn of_growth(growth: &Growth, gate: Option<&Gate>) -> Document {
     let left_out = (runs.left_out.iter())
         .map(|left| format!("{} in {}: {}.", left.arm, phrases::point(&left.point), left.reason));
     document.list("Not compared", left_out);
-    tables(&mut document, comparison, Some(["old overhead", "new overhead"]));
+    tables(&mut document, comparison, Some(["old", "new"]));
     document.list("Caveats", phrases::caveats(comparison));
     let about = |side: &str, run: &RunSummary| {
         format!("{side}: {}, started {}, {}.", run.id, run.started, counted(run.rounds, "round"))
@@ -76,7 +77,9 @@ fn findings(gate: &Gate) -> Vec<String> {
     let mut lines: Vec<_> =
         shown.map(|f| format!("{}: {}", f.outcome.to_string().to_uppercase(), f.text)).collect();
     let rest = gate.findings.len() - lines.len();
-    lines.extend((rest > 0).then(|| format!("{rest} more, none worse, are in the JSON and JUnit reports.")));
+    lines.extend(
+        (rest > 0).then(|| format!("{rest} more, none worse, are in the JSON and JUnit reports.")),
+    );
     lines
 }
 
@@ -94,18 +97,19 @@ fn unclear(comparison: &Comparison) -> Option<String> {
 
 fn tables(document: &mut Document, comparison: &Comparison, sides: Option<[&str; 2]>) {
     let blocks = comparison.blocks();
-    // The short form has room for the headline metrics' differences alone.
-    let has_headline = |b: &Block| Metric::HEADLINE.iter().any(|m| b.row(*m).is_some_and(|r| r.delta.is_some()));
-    let (short, whole): (Vec<Block>, Vec<Block>) =
-        blocks.iter().partition(|block| blocks.len() > MOST_FULL_BLOCKS && has_headline(block));
-    for arm in &comparison.arms {
-        let caption = format!("{} against {}: differences, with 95% intervals", arm.name, comparison.against);
-        let mut table = Table::new(caption, 1, &["", "p50, ms", "p99, ms", "CPU, mCPU", "memory, MiB"]);
-        table.rows.extend(short.iter().filter(|block| block.arm == arm.name).map(|b| line(*b)));
-        document.table(table);
+    if blocks.len() <= MOST_FULL_BLOCKS || comparison.imported {
+        for block in blocks {
+            document.table(full(block, sides));
+        }
+        return;
     }
-    for block in whole {
-        document.table(full(block, sides));
+    for arm in &comparison.arms {
+        let caption =
+            format!("{} against {}: differences, with 95% intervals", arm.name, comparison.against);
+        let mut table =
+            Table::new(caption, 1, &["", "p50, ms", "p99, ms", "CPU, mCPU", "memory, MiB"]);
+        table.rows.extend(blocks.iter().filter(|block| block.arm == arm.name).map(|b| line(*b)));
+        document.table(table);
     }
 }
 
@@ -119,8 +123,10 @@ fn line(block: Block) -> Vec<String> {
 fn full(block: Block, sides: Option<[&str; 2]>) -> Table {
     let names = [&block.rows[0].against, block.arm].map(|name| clipped(name, NAME_WIDTH));
     let [against, arm] = sides.unwrap_or([&names[0], &names[1]]);
-    let caption = format!("{} in {}", block.arm, phrases::point(block.point));
-    let mut table = Table::new(caption, 2, &["", "", against, arm, "difference", "95% interval", ""]);
+    let subject = if sides.is_some() { "The overhead of " } else { "" };
+    let caption = format!("{subject}{} in {}", block.arm, phrases::point(block.point));
+    let mut table =
+        Table::new(caption, 2, &["", "", against, arm, "difference", "95% interval", ""]);
     let known = block.rows.iter().filter(|row| row.baseline.or(row.value).is_some());
     table.rows.extend(known.map(|row| {
         let cells = Cells::of(row);
@@ -128,13 +134,19 @@ fn full(block: Block, sides: Option<[&str; 2]>) -> Table {
         let numbers = [cells.baseline, cells.value, cells.delta, cells.interval, cells.percent];
         words.into_iter().chain(numbers).collect()
     }));
+    if block.rows[0].against.is_empty() {
+        for line in table.rows.iter_mut().chain([&mut table.head]) {
+            *line = [0, 1, 3].map(|column| line[column].clone()).into();
+        }
+    }
     table
 }
 
 fn calibration(comparison: &Comparison) -> Vec<String> {
     let found = &comparison.calibration;
     let recovered = found.recovered.iter().map(|cost| {
-        let interval = cost.interval.map(|i| format!(" ({} to {})", rounded(i.low), rounded(i.high)));
+        let interval =
+            cost.interval.map(|i| format!(" ({} to {})", rounded(i.low), rounded(i.high)));
         format!(
             "In {}, {} adds a known {} {} of {} to {}; measured: {}{}.",
             cost.test,

@@ -37,7 +37,8 @@ fn table(table: &Table) -> String {
 
 impl Document {
     pub fn html(&self) -> String {
-        let mut lines = vec![HEAD.into(), element("title", &self.title), element("h1", &self.title)];
+        let mut lines =
+            vec![HEAD.into(), element("title", &self.title), element("h1", &self.title)];
         lines.extend(self.parts.iter().map(|part| match part {
             Part::Paragraph(text) => element("p", text),
             Part::Strong(text) => format!("<p>{}</p>", element("strong", text)),

@@ -43,13 +43,14 @@ fn table(table: &Table) -> String {
             r"\begin{table}[!htbp]".to_owned(),
             r"\centering\footnotesize\setlength{\tabcolsep}{4pt}".into(),
             format!(r"\caption{{{}}}", escaped(&table.caption)),
-            format!(r"\begin{{tabular}}{{@{{}}{columns}@{{}}}}"),
+            // A table wider than the text then spills evenly into both margins.
+            format!(r"\medskip\makebox[\linewidth]{{\begin{{tabular}}{{@{{}}{columns}@{{}}}}"),
             r"\toprule".into(),
             line(table.head.iter().map(|text| escaped(text)).collect()),
             r"\midrule".into(),
         ];
         lines.extend(rows.iter().map(|row| line(row.iter().enumerate().map(cell).collect())));
-        lines.extend([r"\bottomrule", r"\end{tabular}", r"\end{table}"].map(String::from));
+        lines.extend([r"\bottomrule", r"\end{tabular}}", r"\end{table}"].map(String::from));
         lines.join("\n")
     };
     table.rows.chunks(MOST_ROWS).map(float).collect::<Vec<_>>().join("\n\n")
@@ -63,7 +64,8 @@ impl Document {
             Part::Paragraph(text) => format!(r"\smallskip\noindent {}", escaped(text)),
             Part::Strong(text) => bold(text),
             Part::List { heading, items } => {
-                let items: Vec<_> = items.iter().map(|i| format!(r"\item {}", escaped(i))).collect();
+                let items: Vec<_> =
+                    items.iter().map(|i| format!(r"\item {}", escaped(i))).collect();
                 let items = items.join("\n");
                 format!("{}\n\\begin{{itemize}}\n{items}\n\\end{{itemize}}", bold(heading))
             }

@@ -16,7 +16,10 @@ enum Part {
     Paragraph(String),
     /// The one sentence to read if no other is.
     Strong(String),
-    List { heading: String, items: Vec<String> },
+    List {
+        heading: String,
+        items: Vec<String>,
+    },
     Table(Table),
 }
 
@@ -75,7 +78,9 @@ impl Document {
                 Part::Paragraph(text) | Part::Strong(text) => page.paragraph(text),
                 Part::List { heading, items } => {
                     page.paragraph(heading);
-                    items.iter().for_each(|item| page.item("  - ", item));
+                    for item in items {
+                        page.item("  - ", item);
+                    }
                 }
                 Part::Table(Table { caption, left, head, rows }) => {
                     page.paragraph(caption);
