@@ -2,6 +2,7 @@
 
 mod cells;
 mod csv;
+pub mod html;
 mod layout;
 pub mod number;
 mod phrases;

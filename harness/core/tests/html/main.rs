@@ -1,0 +1,6 @@
+//! The HTML report, as text and in a browser.
+
+mod browser;
+mod cases;
+mod content;
+mod figures;
