@@ -27,7 +27,7 @@ fn the_verdict_comes_first_and_the_budget_right_under_it() {
             "Latency by percentile",
             "CPU and memory",
             "Over time",
-            "Round by round",
+            "Each round",
             "Proof",
             "Caveats",
             "Environment"
@@ -49,14 +49,14 @@ fn known_costs_appear_in_the_tables() {
 fn one_round_claims_no_interval() {
     let page = page(&small("rounds: 1"));
     assert!(!page.contains("95% interval"));
-    assert!(page.contains("too few rounds for an interval"));
+    assert!(page.contains("too few repeats for an interval"));
 }
 
 #[test]
 fn sections_without_data_are_left_out() {
     assert_eq!(
         headings(&cases::summaries_only()),
-        ["Differences", "Latency by percentile", "Round by round", "Caveats", "Environment"]
+        ["Differences", "Latency by percentile", "Each repeat", "Caveats", "Environment"]
     );
 }
 

@@ -104,7 +104,7 @@ fn the_bundled_sidecar_is_named_in_every_figure_whatever_its_arm_is_called() {
     let figures = figures(&disguised);
     assert!(figures.len() > 10);
     for figure in &figures {
-        assert!(words(figure).contains(&"linkerd: meshcost's sidecar, not a real mesh"));
+        assert!(words(figure).contains(&"Not a real mesh, but meshcost's sidecar: linkerd"));
     }
     assert!(!page(&small("")).contains("real mesh"));
 }

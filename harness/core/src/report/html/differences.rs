@@ -1,7 +1,7 @@
 //! Each difference with its interval, as tables and as forest plots.
 
 use super::chart::{Axis, Key, Mark};
-use super::page::{Figure, Line, Part, Table};
+use super::page::{Figure, Line, Part, Place, Table};
 use super::view::{PointView, doubts, with_unit};
 use crate::comparison::{Block, Change, Row};
 use crate::metric::Metric;
@@ -31,10 +31,15 @@ struct Entry<'a> {
 }
 
 pub fn part(view: &PointView) -> Part {
+    if view.arms.len() == 1 {
+        let mut part = Part::new("Figures", "There is no other arm to compare them with.");
+        part.tables.extend(view.blocks().filter_map(|block| every_metric(view, block, "")));
+        return part;
+    }
     let mut part = Part::new("Differences", lead(&[view]));
     let compared: Vec<_> = view.arms.iter().filter_map(|a| Some((a.key, a.block?))).collect();
     if let [(key, block)] = compared[..] {
-        part.beside = true;
+        part.figures_stand = Place::Beside;
         part.tables.extend(every_metric(view, block, ""));
         for (family, metrics) in FAMILIES {
             let rows = metrics.iter().filter_map(|metric| block.row(*metric));
@@ -70,7 +75,7 @@ pub fn lead(views: &[&PointView]) -> String {
     let rows = || views.iter().flat_map(|view| view.blocks()).flat_map(|block| block.rows);
     let against = rows().next().map_or("", |row| &row.against);
     let certainty = if rows().all(|row| row.interval().is_none()) {
-        ". There are too few rounds for an interval, so any of them may be noise."
+        ". There are too few repeats for an interval, so any of them may be noise."
     } else if rows().any(|row| row.change == Change::Unclear) {
         ", with 95% intervals. ~ marks one whose interval holds zero: it cannot be told from \
          noise, which does not make it zero."

@@ -93,8 +93,9 @@ pub fn environment(run: &Run, comparison: &Comparison) -> Part {
             workload.backend_delay
         );
         fact("Workload", Some(path));
-        fact("Usage from", Some(environment.usage_source.clone()));
     }
+    let source = if environment.nodes.is_empty() { "Figures from" } else { "Usage from" };
+    fact(source, Some(environment.usage_source.clone()));
     let has_slices = comparison.arms.iter().any(|arm| arm.quiet_share.is_some());
     fact("Stolen time", has_slices.then(|| phrases::quiet_shares(comparison)));
     fact("Generator", phrases::generator(comparison));

@@ -62,7 +62,7 @@ fn card(row: &Row) -> Card {
     let certainty = match row.change {
         Change::Unknown => "no interval".to_owned(),
         _ if interval.is_empty() => "the same in every round".to_owned(),
-        _ => format!("95% interval {interval}"),
+        _ => format!("{interval} (95%)"),
     };
     Card {
         label: row.metric.label(),

@@ -1,6 +1,7 @@
 //! What the template is given. Every string but the assets and a figure's SVG is unescaped text.
 
 use serde::Serialize;
+use textwrap::core::display_width;
 
 use super::BudgetLine;
 use super::opening::Opening;
@@ -39,10 +40,20 @@ pub struct Part {
     pub facts: Vec<Fact>,
     pub tables: Vec<Table>,
     pub figures: Vec<Figure>,
-    /// The figures stand beside the tables where there is room, and not under them.
-    pub beside: bool,
+    pub figures_stand: Place,
     pub folded_tables: Vec<Table>,
     pub notes: Vec<String>,
+}
+
+/// Where a part's figures are, seen from its tables.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    Above,
+    /// Where there is room.
+    Beside,
+    #[default]
+    Below,
 }
 
 #[derive(Serialize)]
@@ -63,6 +74,8 @@ pub struct Table {
     pub caption: String,
     /// The headings of the cells; the labels have none.
     head: Vec<String>,
+    /// Each column's share of a phone's width.
+    shares: Vec<usize>,
     lines: Vec<Line>,
 }
 
@@ -113,7 +126,13 @@ impl Table {
         for line in &mut lines {
             line.cells = columns.iter().map(|column| line.cells[*column].clone()).collect();
         }
-        let head = columns.iter().map(|column| head[*column].as_ref().to_owned()).collect();
-        (!lines.is_empty()).then(|| Self { caption: caption.into(), head, lines })
+        let head: Vec<String> =
+            columns.iter().map(|column| head[*column].as_ref().to_owned()).collect();
+        let share = |(column, heading): (usize, &String)| {
+            let texts = lines.iter().map(|line| &*line.cells[column]).chain(heading.split(' '));
+            texts.map(display_width).max().unwrap_or(0).clamp(6, 16)
+        };
+        let shares = head.iter().enumerate().map(share).collect();
+        (!lines.is_empty()).then(|| Self { caption: caption.into(), head, shares, lines })
     }
 }

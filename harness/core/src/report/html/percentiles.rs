@@ -27,7 +27,7 @@ pub fn part(view: &PointView) -> Part {
     let samples: Vec<Samples> = view.arms.iter().map(samples).collect();
     let arms = || view.arms.iter().zip(&samples);
     let levels = arms().map(|(arm, samples)| (arm, levels(view, arm, samples)));
-    part.figures.extend(figure(view, "Latency (ms)", "the range of the rounds", levels));
+    part.figures.extend(figure(view, "Latency (ms)", "the range of the trials", levels));
     if let Some((_, base)) = arms().find(|(arm, _)| arm.block.is_none()) {
         let compared = arms().filter(|(arm, _)| arm.block.is_some());
         let added = compared.map(|(arm, samples)| (arm, added(base, samples)));

@@ -1,7 +1,7 @@
 //! CPU and memory, stacked by app and mesh, and as a share of the nodes.
 
 use super::chart::{Axis, Key, Mark};
-use super::page::{Figure, Line, Part, Table};
+use super::page::{Figure, Line, Part, Place, Table};
 use super::view::PointView;
 use crate::metric::Metric;
 use crate::report::number::{decimals, fixed, rounded};
@@ -12,6 +12,7 @@ pub fn part(view: &PointView) -> Part {
     let mut part = Part::new("CPU and memory", lead);
     part.figures.extend(stack(view, "CPU", Metric::CpuApp, Metric::CpuMesh));
     part.figures.extend(stack(view, "Memory", Metric::MemoryApp, Metric::MemoryMesh));
+    part.figures_stand = Place::Above;
     part.tables.extend(node_shares(view));
     part
 }

@@ -11,9 +11,15 @@ const MOST_POINTS: usize = 50;
 
 pub fn part(view: &PointView) -> Part {
     let lead = "The numbers behind the intervals, none dropped for being slow. A line is the mean.";
-    let mut part = Part::new("Round by round", lead);
+    let mut part = Part::new(format!("Each {}", noun(view)), lead);
     part.figures.extend(view.leading_metrics().into_iter().filter_map(|m| figure(view, m)));
     part
+}
+
+/// Trials without slices were not run in rounds, but by another tool.
+fn noun(view: &PointView) -> &'static str {
+    let mut trials = view.arms.iter().flat_map(|arm| arm.rounds);
+    if trials.any(|trial| !trial.record.slices.is_empty()) { "round" } else { "repeat" }
 }
 
 fn figure(view: &PointView, metric: Metric) -> Option<Figure> {
@@ -38,8 +44,8 @@ fn figure(view: &PointView, metric: Metric) -> Option<Figure> {
         plot.name(arm.key, arm.name);
     }
     let x = x.titled(match together {
-        1 => "round".to_owned(),
-        _ => format!("round; a point is the mean of {together}, with their range"),
+        1 => noun(view).to_owned(),
+        _ => format!("{}; a point is the mean of {together}, with their range", noun(view)),
     });
     Some(plot.draw(&x, &Axis::fitting(plot.ys())?))
 }

@@ -53,6 +53,11 @@ pub fn parts(views: &[PointView]) -> Vec<Part> {
         (describe(&coordinates(view.point)).join(", "), arm.to_owned())
     };
     overview.tables.extend(differences::overview(&all, name));
+    if views.iter().any(|view| view.leading_metrics() != views[0].leading_metrics()) {
+        let note = "An empty cell could not be measured. A percentile needs ten slower requests \
+                    in a trial.";
+        overview.notes.push(note.into());
+    }
     let places: Vec<_> = views.iter().map(|view| coordinates(view.point)).collect();
     let curves = curves(views, &places);
     let mut parts = vec![overview];

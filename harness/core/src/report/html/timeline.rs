@@ -61,7 +61,7 @@ pub fn part(view: &PointView) -> Part {
         "Faint stretches are left out: warm-up, and slices with stolen time, unless a trial had \
          too few others."
     } else {
-        "Faint stretches are left out: warm-up, and any slices set aside for stolen time."
+        "Faint stretches are left out: warm-up, and any slices (×) set aside because the hypervisor stole time."
     };
     let lead = format!(
         "Every half second of load. The arms of a round ran one after another and are drawn \

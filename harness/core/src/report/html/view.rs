@@ -85,12 +85,13 @@ impl<'a> PointView<'a> {
     /// The headline metrics that were measured. Where most were not, as in another tool's
     /// output, others stand in.
     pub fn leading_metrics(&self) -> Vec<Metric> {
-        let rows = || self.blocks().flat_map(|block| block.rows).filter(|row| row.delta.is_some());
+        let figure = |row: &Row| if self.arms.len() == 1 { row.value } else { row.delta };
+        let rows = || self.blocks().flat_map(|b| b.rows).filter(|row| figure(row).is_some());
         let measured = |metric: &Metric| rows().any(|row| row.metric == *metric);
         let mut metrics: Vec<Metric> = Metric::HEADLINE.into_iter().filter(measured).collect();
         if metrics.len() <= 2 {
             let is_quantile = |row: &Row| Metric::QUANTILES.iter().any(|(m, _)| *m == row.metric);
-            for row in rows().filter(|row| !is_quantile(row) && row.delta != Some(0.0)) {
+            for row in rows().filter(|row| !is_quantile(row) && figure(row) != Some(0.0)) {
                 if metrics.len() < Metric::HEADLINE.len() && !metrics.contains(&row.metric) {
                     metrics.push(row.metric);
                 }
@@ -116,8 +117,8 @@ pub fn warnings(views: &[&PointView]) -> Vec<String> {
     let bundled = views.iter().take(1).flat_map(|view| &view.arms).filter(|arm| arm.bundled);
     let bundled: Vec<&str> = bundled.map(|arm| arm.name).collect();
     if !bundled.is_empty() {
-        let names = shortened(&bundled.join(", "), 28);
-        warnings.push(format!("{names}: meshcost's sidecar, not a real mesh"));
+        let names = shortened(&bundled.join(", "), 50);
+        warnings.push(format!("Not a real mesh, but meshcost's sidecar: {names}"));
     }
     let blocks = views.iter().flat_map(|view| view.blocks());
     let mut flags: Vec<String> = blocks.flat_map(|block| doubts(&block.rows[0])).collect();

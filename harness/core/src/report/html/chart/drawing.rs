@@ -39,7 +39,7 @@ fn count(number: usize) -> i32 {
 
 /// An estimate, since the reader's font is not known.
 fn width_of<'a>(texts: impl IntoIterator<Item = &'a String>) -> i32 {
-    count(texts.into_iter().map(|text| display_width(text)).max().unwrap_or(0)) * 13 * PX / 2
+    count(texts.into_iter().map(|text| display_width(text)).max().unwrap_or(0)) * 7 * PX
 }
 
 fn font(size: i32, colour: Colour, weight: FontStyle) -> TextStyle<'static> {
@@ -56,7 +56,7 @@ impl Layout {
         let (mut left, mut line) = (WIDTH, 33 * PX);
         let mut legend = Vec::new();
         for (_, name) in &plot.legend {
-            let width = width_of([name]) + 26 * PX;
+            let width = width_of([name]) + 20 * PX;
             if left + width > WIDTH {
                 (left, line) = (EDGE, line + LINE + PX);
             }
@@ -68,7 +68,7 @@ impl Layout {
         let axis_height = 20 * PX + if x.title.is_empty() { 0 } else { LINE };
         let bottom =
             top + if rows { count(y.ticks.len()) * ROW } else { PLOT_HEIGHT } + axis_height;
-        let lines = plot.warnings.iter().flat_map(|warning| textwrap::wrap(warning, 68));
+        let lines = plot.warnings.iter().flat_map(|warning| textwrap::wrap(warning, 70));
         let warnings: Vec<String> = lines.map(Into::into).collect();
         let height = bottom + count(warnings.len()) * 14 * PX + EDGE;
         Self { legend, warnings, top, bottom, axis_height, height }
