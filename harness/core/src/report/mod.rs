@@ -6,6 +6,7 @@ mod document;
 mod estimate;
 mod json;
 mod junit;
+pub mod html;
 mod layout;
 pub mod number;
 mod phrases;
