@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, bail};
 use bytes::Bytes;
@@ -86,7 +86,7 @@ async fn dispatch<F: Future<Output = Reply>>(
     let call = Call { path, body };
     if let Some(hello) = call.read::<Hello>()? {
         let version = env!("CARGO_PKG_VERSION").into();
-        return reply(&hello, &Greeting { version, clock: EPOCH.elapsed() });
+        return reply(&hello, &Greeting { version, clock: EPOCH.elapsed(), time_of_day: SystemTime::now() });
     }
     handler(call).await
 }

@@ -1,55 +1,23 @@
 //! What meshcost runs in pods, or as local processes: the workload, the load generator, the usage
 //! meter and the reference mesh. Each is a subcommand of `meshcost app`.
 
-mod backend;
-mod bff;
-mod control;
-mod generator;
-mod http;
-pub mod meter;
-mod process;
 pub mod protocol;
-pub mod reference;
-mod timer;
 
-#[derive(Debug, clap::Args)]
-pub struct Arguments {
-    /// Exit when standard input closes, as it does when the parent dies
-    #[arg(long)]
-    exit_with_stdin: bool,
-    #[command(subcommand)]
-    app: App,
-}
+// A harness on any system speaks the protocol, but the apps themselves need Linux.
+cfg_select! {
+    target_os = "linux" => {
+        mod app;
+        mod backend;
+        mod bff;
+        mod control;
+        mod generator;
+        mod http;
+        pub mod meter;
+        mod process;
+        pub mod reference;
+        mod timer;
 
-#[derive(Debug, clap::Subcommand)]
-enum App {
-    /// Answer with a version
-    Backend(backend::Options),
-    /// Call the backend and enrich its reply
-    Bff(bff::Options),
-    /// Send load on command
-    Generator(control::Options),
-    /// Read CPU and memory on command
-    Meter(meter::Options),
-    /// Be the reference mesh's proxy
-    Sidecar(reference::sidecar::Options),
-    /// Add that proxy to pods at admission
-    Injector(reference::injector::Options),
-    /// Send a pod's traffic through that proxy
-    Redirect(reference::redirect::Options),
-}
-
-/// Runs an app until it fails or is told to stop.
-pub fn run(arguments: Arguments) -> anyhow::Result<()> {
-    process::run(arguments.exit_with_stdin, async {
-        match arguments.app {
-            App::Backend(options) => backend::run(options).await,
-            App::Bff(options) => bff::run(options).await,
-            App::Generator(options) => generator::run(options).await,
-            App::Meter(options) => meter::run(options).await,
-            App::Sidecar(options) => reference::sidecar::run(options).await,
-            App::Injector(options) => reference::injector::run(options).await,
-            App::Redirect(options) => reference::redirect::run(&options),
-        }
-    })
+        pub use app::{Arguments, run};
+    }
+    _ => {}
 }

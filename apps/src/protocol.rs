@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use meshcost_core::record::{ContainerUsage, LoadSlice, MachineUsage};
 use meshcost_core::scenario::HttpLoad;
@@ -16,6 +16,10 @@ use serde::{Deserialize, Serialize};
 pub const APP_PORT: u16 = 8080;
 pub const READY_PORT: u16 = 8081;
 pub const CONTROL_PORT: u16 = 8089;
+pub const WEBHOOK_PORT: u16 = 8443;
+
+/// The pod annotation that holds the reference sidecar's added costs, as JSON.
+pub const ADD_ANNOTATION: &str = "meshcost/add";
 
 pub const TOKEN_VARIABLE: &str = "MESHCOST_TOKEN";
 pub const TOKEN_HEADER: &str = "x-meshcost-token";
@@ -33,26 +37,29 @@ pub fn greeting(version: &str) -> String {
 
 pub trait Command: Serialize + DeserializeOwned {
     const PATH: &'static str;
+    /// After this long without a reply, the command is sent again on a new connection.
+    const DEADLINE: Duration;
     type Reply: Serialize + DeserializeOwned;
 }
 
 macro_rules! commands {
-    ($($command:ty: $path:literal -> $reply:ty;)*) => {$(
+    ($($command:ty: $path:literal, $seconds:literal -> $reply:ty;)*) => {$(
         impl Command for $command {
             const PATH: &'static str = $path;
+            const DEADLINE: Duration = Duration::from_secs($seconds);
             type Reply = $reply;
         }
     )*};
 }
 
 commands! {
-    Hello: "/hello" -> Greeting;
-    Probe: "/probe" -> Result<(), String>;
-    StartLoad: "/load/start" -> ();
-    PollLoad: "/load/poll" -> LoadProgress;
-    StartWatch: "/watch/start" -> ();
-    PollWatch: "/watch/poll" -> Vec<MeterSlice>;
-    GetAuthority: "/authority" -> String;
+    Hello: "/hello", 4 -> Greeting;
+    Probe: "/probe", 14 -> Result<(), String>;
+    StartLoad: "/load/start", 4 -> ();
+    PollLoad: "/load/poll", 4 -> LoadProgress;
+    StartWatch: "/watch/start", 4 -> ();
+    PollWatch: "/watch/poll", 4 -> Vec<MeterSlice>;
+    GetAuthority: "/authority", 4 -> String;
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -63,6 +70,8 @@ pub struct Greeting {
     pub version: String,
     /// The app's own monotonic clock, on which start times are given.
     pub clock: Duration,
+    /// The node's time of day, to place that node's own metrics.
+    pub time_of_day: SystemTime,
 }
 
 /// Sends one request down the real path, on a new connection.
@@ -79,6 +88,8 @@ pub struct StartLoad {
     /// A command with the current load's number is a repeat.
     pub number: usize,
     pub start: Duration,
+    /// A timed load stops by itself after this long.
+    pub longest: Option<Duration>,
     pub address: SocketAddr,
     pub path: String,
     pub load: HttpLoad,

@@ -4,6 +4,8 @@ install_hint: >-
   `linkerd install | kubectl apply -f -`, or try `--mesh reference`
 enrol:
   namespace_annotations: {linkerd.io/inject: enabled}
+  # For namespaces made beforehand, which meshcost does not annotate.
+  pod_annotations: {linkerd.io/inject: enabled}
 opt_out:
   pod_annotations: {linkerd.io/inject: disabled}
 sidecar:
@@ -11,6 +13,7 @@ sidecar:
   version_annotation: linkerd.io/proxy-version
   workers_env: [LINKERD2_PROXY_CORES_MAX, LINKERD2_PROXY_CORES, LINKERD2_PROXY_CORES_MIN]
 control_plane: linkerd.io/control-plane-component in (destination, identity, proxy-injector)
+ports: {proxy: [4143], control_plane: [8080, 8086, 8090]}
 proof:
   port: 4191
   path: /metrics

@@ -2,7 +2,7 @@
 name: reference
 bundled: true
 enrol:
-  namespace_labels: {meshcost/inject: enabled}
+  pod_labels: {meshcost/inject: enabled}
 opt_out:
   pod_labels: {meshcost/inject: disabled}
 sidecar:
@@ -10,6 +10,7 @@ sidecar:
   version_annotation: meshcost/proxy-version
   workers_env: [MESHCOST_PROXY_WORKERS]
 control_plane: meshcost/workload=injector
+ports: {proxy: [4543]}
 proof:
   port: 4591
   path: /metrics

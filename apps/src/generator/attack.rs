@@ -7,8 +7,7 @@ use goose::client::GooseClientBuilder;
 use goose::config::GooseConfiguration;
 use goose::goose::{Scenario, Transaction, TransactionFunction};
 use goose::{GooseAttack, trigger_killswitch};
-use meshcost_core::quiet::MAX_STRETCH;
-use meshcost_core::record::{REQUEST_TIMEOUT, time_of};
+use meshcost_core::record::REQUEST_TIMEOUT;
 use meshcost_core::scenario::Shape;
 use tokio::sync::Notify;
 
@@ -112,10 +111,7 @@ impl Attack {
 
     /// Stops a load that nobody is waiting for, and ends goose when the last reply is in.
     async fn watch(&self) {
-        let load = &self.order.load;
-        let longest =
-            load.wanted_slices().map(|wanted| load.warmup_slices() + wanted * MAX_STRETCH + 1);
-        let deadline = longest.map(|slices| self.start + time_of(slices));
+        let deadline = self.order.longest.map(|longest| self.start + longest);
         while !self.recorder().is_drained() {
             tokio::time::sleep(Duration::from_millis(100)).await;
             if self.last_poll().elapsed() > HEARTBEAT_LIMIT {
@@ -133,6 +129,7 @@ impl Attack {
             Shape::Users { users, spawn_rate, .. } => (users, Some(spawn_rate)),
             Shape::Rate { max_connections: users, .. }
             | Shape::Requests { connections: users, .. } => (users, None),
+            Shape::Imported { .. } => anyhow::bail!("an imported load cannot be run"),
         };
         let mut configuration = GooseConfiguration::default();
         configuration.host = Some(format!("http://{}", self.order.address));

@@ -12,12 +12,12 @@ use serde_json::{Value, json};
 
 use super::identity::Authority;
 use super::{
-    ADD_ANNOTATION, IDENTITY_VARIABLE, INBOUND_PORT, METRICS_PORT, OUTBOUND_PORT, PROXY_UID,
+    IDENTITY_VARIABLE, INBOUND_PORT, METRICS_PORT, OUTBOUND_PORT, PROXY_UID,
 };
 use crate::control::{self, Call, reply};
 use crate::http::{self, Request, Response};
 use crate::process::listen;
-use crate::protocol::{APP_PORT, GetAuthority};
+use crate::protocol::{ADD_ANNOTATION, APP_PORT, GetAuthority};
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
@@ -81,8 +81,8 @@ fn patch(pod: &Value, authority: &Authority) -> anyhow::Result<Value> {
     let image = app["image"].as_str().context("the pod has no image")?;
 
     let mut redirect = vec!["app", "redirect"];
-    if setting("meshcost/skip-inbound") == Some("true") {
-        redirect.push("--skip-inbound");
+    if setting("meshcost/bypass") == Some("true") {
+        redirect.push("--bypass");
     }
     let mut init_containers = pod["spec"]["initContainers"].as_array().cloned().unwrap_or_default();
     init_containers.push(json!({
@@ -90,6 +90,7 @@ fn patch(pod: &Value, authority: &Authority) -> anyhow::Result<Value> {
         "image": image,
         "imagePullPolicy": app["imagePullPolicy"],
         "args": redirect,
+        "resources": app["resources"],
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "securityContext": {
             "runAsUser": 0,
@@ -115,13 +116,14 @@ fn patch(pod: &Value, authority: &Authority) -> anyhow::Result<Value> {
             format!("--metrics=0.0.0.0:{METRICS_PORT}"),
             format!("--app=127.0.0.1:{APP_PORT}"),
             format!("--add={}", setting(ADD_ANNOTATION).unwrap_or("{}")),
+            format!("--drop-every={}", setting("meshcost/drop-every").unwrap_or("0")),
         ],
         "env": [
             {"name": IDENTITY_VARIABLE, "value": authority.sidecar_identity()?},
             {"name": "MESHCOST_PROXY_WORKERS", "value": "1"},
         ],
         "readinessProbe": {"httpGet": {"port": METRICS_PORT}, "periodSeconds": 1, "timeoutSeconds": 5},
-        "resources": {"limits": limits},
+        "resources": {"limits": limits, "requests": {"cpu": "10m", "memory": "8Mi"}},
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "securityContext": security,
     });

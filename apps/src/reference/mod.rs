@@ -13,10 +13,6 @@ pub(crate) mod sidecar;
 /// Holds a sidecar's [`identity::Identity`] as JSON.
 pub const IDENTITY_VARIABLE: &str = "MESHCOST_IDENTITY";
 
-/// The pod annotation that holds the costs to add, as JSON.
-pub const ADD_ANNOTATION: &str = "meshcost/add";
-
-pub const WEBHOOK_PORT: u16 = 8443;
 pub const METRICS_PORT: u16 = 4591;
 const OUTBOUND_PORT: u16 = 4540;
 const INBOUND_PORT: u16 = 4543;

@@ -20,9 +20,9 @@ const REGISTER: u32 = 1;
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
-    /// Let inbound traffic pass the sidecar by
+    /// Redirect nothing, so that the pod only looks meshed
     #[arg(long)]
-    skip_inbound: bool,
+    bypass: bool,
 }
 
 pub fn run(options: &Options) -> anyhow::Result<()> {
@@ -33,8 +33,8 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
 
     let not_the_proxy = [load_meta(META_SKUID), compare(false, &PROXY_UID.to_ne_bytes())].concat();
     let mut changes = vec![change(NEW_TABLE, &[text(1, TABLE)])];
-    changes.extend(chain("output", OUTPUT, &not_the_proxy, OUTBOUND_PORT));
-    if !options.skip_inbound {
+    if !options.bypass {
+        changes.extend(chain("output", OUTPUT, &not_the_proxy, OUTBOUND_PORT));
         changes.extend(chain("prerouting", PREROUTING, &[], INBOUND_PORT));
     }
     commit(&changes).context("cannot set the nftables rules; the node's kernel needs nft_redir")

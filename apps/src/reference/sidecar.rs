@@ -39,6 +39,9 @@ pub struct Options {
     /// The costs to add, as JSON
     #[arg(long, default_value = "{}")]
     add: String,
+    /// Close the connection on every Nth request that arrives under mTLS; 0 for never
+    #[arg(long, default_value_t = 0)]
+    drop_every: u64,
     #[arg(long, env = IDENTITY_VARIABLE, hide_env_values = true)]
     identity: String,
 }
@@ -47,6 +50,7 @@ struct Sidecar {
     app: SocketAddr,
     peer: Option<SocketAddr>,
     delay: Duration,
+    drop_every: u64,
     acceptor: TlsAcceptor,
     connector: TlsConnector,
     plain_requests: AtomicU64,
@@ -67,6 +71,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         },
         peer: options.peer,
         delay: cost.delay.0,
+        drop_every: options.drop_every,
         acceptor: identity.acceptor(true)?,
         connector: identity.connector()?,
         plain_requests: AtomicU64::new(0),
@@ -124,9 +129,9 @@ impl Sidecar {
         let mut first = [0];
         client.peek(&mut first).await?;
         if first == [TLS_HANDSHAKE] {
-            self.deliver(self.acceptor.accept(client).await?, &self.mtls_requests).await
+            self.deliver(self.acceptor.accept(client).await?, &self.mtls_requests, self.drop_every).await
         } else {
-            self.deliver(client, &self.plain_requests).await
+            self.deliver(client, &self.plain_requests, 0).await
         }
     }
 
@@ -134,6 +139,7 @@ impl Sidecar {
         &self,
         client: impl AsyncRead + AsyncWrite,
         requests: &AtomicU64,
+        drop_every: u64,
     ) -> io::Result<()> {
         let (mut from_client, mut to_client) = tokio::io::split(client);
         let (mut from_app, mut to_app) = connect(self.app).await?.into_split();
@@ -142,7 +148,10 @@ impl Sidecar {
             let (mut counter, mut buffer) = (RequestCounter::default(), vec![0; 4096]);
             while let read @ 1.. = from_client.read(&mut buffer).await? {
                 let arrived = counter.feed(&buffer[..read]);
-                requests.fetch_add(arrived, Ordering::Relaxed);
+                let count = requests.fetch_add(arrived, Ordering::Relaxed) + arrived;
+                if arrived > 0 && count.is_multiple_of(drop_every) {
+                    return Err(io::ErrorKind::ConnectionAborted.into());
+                }
                 if let Some(timer) = timer.as_mut().filter(|_| arrived > 0) {
                     timer.sleep_until(Instant::now() + self.delay).await?;
                 }

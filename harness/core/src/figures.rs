@@ -6,7 +6,7 @@ use crate::histogram::Histogram;
 use crate::metric::Metric;
 use crate::quantity::MIB;
 use crate::quiet::{self, Selection};
-use crate::record::{Container, LoadSlice, PointRecord, Role, Run, SLICE, Trial, Usage};
+use crate::record::{Container, LoadSlice, PointRecord, Role, Run, Trial, Usage};
 use crate::scenario::{HttpLoad, Point, Test};
 use crate::stats::mean;
 
@@ -61,24 +61,19 @@ pub fn of_run(run: &Run, all_slices: bool) -> Vec<PointFigures<'_>> {
     points
 }
 
-/// Usage over some slices, each with the share of it that was under load.
-struct Window<'a>(Vec<(&'a Usage, f64)>);
+/// Usage over some whole slices.
+struct Window<'a>(Vec<&'a Usage>);
 
 impl Window<'_> {
     /// A container that went unread in any slice has no figures.
     fn container(&self, index: usize) -> ContainerFigures {
-        let readings: Option<Vec<_>> =
-            self.0.iter().map(|(usage, share)| Some((usage.containers[index]?, share))).collect();
+        let readings: Option<Vec<_>> = self.0.iter().map(|usage| usage.containers[index]).collect();
         let readings = readings.unwrap_or_default();
-        let cpu_us: u64 = readings.iter().map(|(usage, _)| usage.cpu_us).sum();
-        let elapsed_us: f64 =
-            readings.iter().map(|(usage, share)| usage.elapsed_us as f64 * *share).sum();
+        let cpu_us: f64 = readings.iter().map(|usage| usage.cpu_us as f64).sum();
+        let elapsed_us: f64 = readings.iter().map(|usage| usage.elapsed_us as f64).sum();
         let memory: Vec<f64> =
-            readings.iter().map(|(usage, _)| usage.memory_bytes as f64 / MIB).collect();
-        ContainerFigures {
-            cpu_mcpu: ratio(cpu_us as f64 * 1000.0, elapsed_us),
-            memory_mib: mean(&memory),
-        }
+            readings.iter().map(|usage| usage.memory_bytes as f64 / MIB).collect();
+        ContainerFigures { cpu_mcpu: ratio(cpu_us * 1000.0, elapsed_us), memory_mib: mean(&memory) }
     }
 
     fn containers(&self, trial: &Trial) -> Vec<ContainerFigures> {
@@ -88,14 +83,14 @@ impl Window<'_> {
     fn machines_mcpu(&self) -> Option<f64> {
         let one_machine = |index: usize| {
             let (mut busy_us, mut elapsed_us) = (0.0, 0.0);
-            for (usage, share) in &self.0 {
+            for usage in &self.0 {
                 let machine = usage.machines.get(index)?;
                 busy_us += machine.busy_us();
-                elapsed_us += machine.elapsed_us as f64 * share;
+                elapsed_us += machine.elapsed_us as f64;
             }
             ratio(busy_us.max(0.0) * 1000.0, elapsed_us)
         };
-        (0..self.0.first()?.0.machines.len().max(1)).map(one_machine).sum()
+        (0..self.0.first()?.machines.len().max(1)).map(one_machine).sum()
     }
 }
 
@@ -118,9 +113,9 @@ impl<'a> Figures<'a> {
     pub fn new(trial: &'a Trial, point: usize, load: &HttpLoad, all_slices: bool) -> Self {
         let record = &trial.points[point];
         let selection = quiet::select(&record.slices, load, all_slices);
-        let loaded_share = |load: &LoadSlice| load.elapsed_us as f64 / SLICE.as_micros() as f64;
-        let window =
-            Window(selection.slices.iter().map(|s| (&s.usage, loaded_share(&s.load))).collect());
+        // The rest of a last, partial slice holds the load's shutdown.
+        let whole = selection.slices.iter().filter(|slice| slice.load.is_whole());
+        let window = Window(whole.map(|slice| &slice.usage).collect());
         let mut figures = Self {
             trial,
             record,
@@ -192,7 +187,7 @@ impl<'a> Figures<'a> {
     fn usage_metrics(&self, window: &Window) -> Vec<(Metric, Option<f64>)> {
         const BOTH: &[Role] = &[Role::App, Role::Proxy];
         let trial = self.trial;
-        let idle = Window(trial.idle.iter().map(|usage| (usage, 1.0)).collect()).containers(trial);
+        let idle = Window(trial.idle.iter().collect()).containers(trial);
         let was_idle = !trial.idle.is_empty();
         let has_control = trial.containers.iter().any(|container| container.role == Role::Control);
         let requested =

@@ -57,6 +57,16 @@ pub(crate) fn parse_yaml<T: DeserializeOwned>(file: &str, text: &str) -> Result<
     serde_saphyr::from_str_with_options(text, options).map_err(|error| explain(file, &error))
 }
 
+/// Reads every document of a file. Errors never quote it, since it may hold a Secret.
+pub fn parse_documents<T: DeserializeOwned>(file: &str, text: &str) -> Result<Vec<T>, InputError> {
+    let options = serde_saphyr::options! { with_snippet: false };
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
+        let place = error.location().unwrap_or(Location::UNKNOWN);
+        InputError::at(file, place, "this is not a Kubernetes object in YAML")
+            .remedy("check it with `kubectl apply --dry-run=client -f`")
+    })
+}
+
 fn explain(file: &str, error: &Error) -> InputError {
     let at = |cause| InputError::at(file, error.location().unwrap_or(Location::UNKNOWN), cause);
     match error.original_error() {

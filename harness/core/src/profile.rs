@@ -37,7 +37,17 @@ pub struct Profile {
     #[serde(default)]
     pub control_plane: Option<String>,
     #[serde(default)]
+    pub ports: Ports,
+    #[serde(default)]
     pub proof: Option<ProofRule>,
+}
+
+/// The TCP ports that a network policy must leave open, besides the application's.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Ports {
+    pub proxy: Vec<u16>,
+    pub control_plane: Vec<u16>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -65,7 +65,11 @@ pub struct Void {
 pub struct Environment {
     /// The kubeconfig context; none for local processes.
     pub context: Option<String>,
+    /// A digest of the API server's certificate authority or address, which tells clusters apart.
+    pub cluster_id: Option<String>,
     pub kubernetes_version: Option<String>,
+    /// The workload's image, as it was named.
+    pub image: Option<String>,
     /// The nodes that the workload ran on.
     pub nodes: Vec<Node>,
     pub placement: Placement,
@@ -269,6 +273,12 @@ pub struct ContainerUsage {
 #[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
 fn is_zero(number: &u64) -> bool {
     *number == 0
+}
+
+impl LoadSlice {
+    pub fn is_whole(&self) -> bool {
+        u128::from(self.elapsed_us) == SLICE.as_micros()
+    }
 }
 
 impl MachineUsage {

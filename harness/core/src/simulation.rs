@@ -118,6 +118,7 @@ impl Model {
             placement: scenario.placement,
             services: Some(3),
             usage_source: "a simulation".into(),
+            ..Environment::default()
         };
         let header = Header {
             format: FORMAT,

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::figures::{Figures, mean_of};
-use crate::record::{HopProof, Role};
+use crate::record::{HopProof, Phase, Role};
 use crate::scenario::Arm;
 
 /// An arm over the whole run.
@@ -95,8 +95,8 @@ impl ArmSummary {
 impl Conditions {
     pub(super) fn new(arm: &Arm, rounds: &[Figures]) -> Self {
         let steal = |figures: &Figures| {
-            let shares: Vec<_> =
-                figures.record.slices.iter().map(|s| s.usage.steal_share()).collect();
+            let measured = figures.record.slices.iter().filter(|s| s.phase == Phase::Measured);
+            let shares: Vec<_> = measured.map(|slice| slice.usage.steal_share()).collect();
             crate::stats::mean(&shares)
         };
         Self {

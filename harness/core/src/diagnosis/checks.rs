@@ -253,6 +253,11 @@ fn meter_mismatch(rounds: &[Figures]) -> Option<Caveat> {
 }
 
 fn unmetered(rounds: &[Figures]) -> Option<Caveat> {
+    let too_short = |figures: &Figures| !figures.selection.slices.iter().any(|s| s.load.is_whole());
+    if rounds.iter().any(too_short) {
+        let finding = "The load ended within half a second, too soon to read CPU and memory.";
+        return Some(Caveat::new(Flag::Unmetered, finding, "Send more requests."));
+    }
     let (container, _) = worst(rounds, |figures, index, container| {
         let unexplained =
             figures.containers[index].cpu_mcpu.is_none() && container.restarted.is_none();

@@ -4,9 +4,9 @@ mod cells;
 mod csv;
 mod document;
 mod estimate;
+pub mod html;
 mod json;
 mod junit;
-pub mod html;
 mod layout;
 pub mod number;
 mod phrases;
@@ -34,6 +34,7 @@ pub enum Format {
     Csv,
     RoundsCsv,
     Json,
+    Html,
     Latex,
     Junit,
 }
@@ -60,7 +61,7 @@ pub struct Report<'a> {
 }
 
 pub fn render(report: &Report, format: Format) -> String {
-    let Report { comparison, gate, .. } = *report;
+    let Report { run, comparison, gate } = *report;
     match format {
         Format::Table => {
             let budget = gate.map(|gate| format!("\n{}", summary::of_gate(gate).text()));
@@ -70,6 +71,7 @@ pub fn render(report: &Report, format: Format) -> String {
         Format::Csv => csv::render(comparison),
         Format::RoundsCsv => csv::rounds(comparison),
         Format::Json => json::pretty(&Json { comparison, budget: gate, runs: None }),
+        Format::Html => html::render(run, comparison, gate),
         Format::Latex => summary::of_run(comparison, gate).latex(),
         Format::Junit => junit::render(comparison, gate, Vec::new()),
     }
@@ -83,17 +85,14 @@ pub fn render_growth(growth: &Growth, gate: Option<&Gate>, format: Format) -> St
         Format::Csv => csv::render(comparison),
         Format::RoundsCsv => csv::rounds(comparison),
         Format::Json => json::pretty(&Json { comparison, budget: gate, runs: Some(runs) }),
+        // The figures of one run's page would not describe the change.
+        Format::Html => summary::of_growth(growth, gate).html(),
         Format::Latex => summary::of_growth(growth, gate).latex(),
         Format::Junit => {
             let notes = runs.differences.iter().map(|d| format!("{}: {}", d.what, d.change()));
             junit::render(comparison, gate, notes.collect())
         }
     }
-}
-
-/// Two runs as an HTML page. The figures of one run's page would not describe the change.
-pub fn growth_page(growth: &Growth, gate: Option<&Gate>) -> String {
-    summary::of_growth(growth, gate).html()
 }
 
 pub fn render_estimate(estimate: &Estimate, format: EstimateFormat) -> String {

@@ -25,8 +25,7 @@ pub struct ScenarioFile {
     pub client: Client,
     #[serde(default)]
     pub placement: Placement,
-    #[serde(default)]
-    pub cluster: ClusterSettings,
+    pub cluster: Option<Spanned<ClusterSettings>>,
     pub tests: Spanned<Vec<Spanned<TestEntry>>>,
     /// From `[TEST:]METRIC` to its limit.
     #[serde(default)]

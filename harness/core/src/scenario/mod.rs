@@ -1,5 +1,6 @@
 //! A scenario with every default filled in and every profile read. Result folders hold this form.
 
+mod cluster;
 mod file;
 mod load;
 mod points;
@@ -11,6 +12,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
+pub use self::cluster::{ClusterSettings, METER, Resources, Toleration};
 pub use self::load::{HttpLoad, Point, Shape};
 pub use self::resolve::{Context, MAX_ROUNDS, parse};
 use crate::budget::Budget;
@@ -140,14 +142,6 @@ pub enum Placement {
     CrossNode,
     SameNode,
     CrossZone,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct ClusterSettings {
-    /// Labels for each arm's namespace.
-    pub namespace_labels: Labels,
-    pub meter_namespace_labels: Labels,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use serde_saphyr::{Location, Spanned};
 
 use super::file::{ScenarioFile, TestEntry, Variant, WorkloadEntry};
 use super::points::points;
-use super::{Arm, BASELINE, KnownCost, Scenario, Test, Workload};
+use super::{Arm, BASELINE, ClusterSettings, KnownCost, Scenario, Test, Workload};
 use crate::budget::Budget;
 use crate::input::{InputError, parse_yaml, suggestion};
 use crate::profile::Profile;
@@ -61,9 +61,13 @@ pub fn parse(text: &str, context: &Context) -> Result<Scenario, InputError> {
         tests: tests(&file, context)?,
         client: file.client,
         placement: file.placement,
-        cluster: file.cluster,
+        cluster: ClusterSettings::default(),
         budget: Vec::new(),
     };
+    if let Some(cluster) = file.cluster.filter(|_| !context.local) {
+        context.at(cluster.referenced, cluster.value.check(&scenario.arms))?;
+        scenario.cluster = cluster.value;
+    }
     for (key, limit) in &file.budget {
         let budget = Budget::new(key, &limit.value)
             .and_then(|budget| budget.check(&scenario, None).map(|()| budget))
@@ -169,6 +173,9 @@ fn checked_arm(
             format!("`{}` needs a cluster", profile.name),
             "drop --local, or use `--mesh reference`",
         );
+    }
+    if local && !variant.annotations.is_empty() {
+        return fault("--local has no pods to annotate", "use a cluster, or remove `annotations`");
     }
     if variant.add != KnownCost::default() && !profile.bundled {
         return fault("only the reference sidecar can `add` costs", "use `profile: reference`");

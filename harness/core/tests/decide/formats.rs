@@ -78,7 +78,7 @@ fn a_failure_and_a_difference_show_in_every_format_with_room_for_them() {
         assert!(samples[0].contains("Thelimitis0.3ms;thewholeintervalisbeyond"), "{format}");
         assert!(samples[5].contains("beyond") && samples[5].contains("v2"), "{format}");
     }
-    let page = report::growth_page(&growth().0, None);
+    let page = report::render_growth(&growth().0, None, Format::Html);
     assert!(page.contains("<li>Kubernetes: simulated → &lt;v2&gt;</li>"));
 }
 

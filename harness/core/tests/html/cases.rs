@@ -1,9 +1,10 @@
 //! Simulated runs of every shape that the page must handle.
 
+use meshcost_core::budget::{Finding, Gate, Outcome};
 use meshcost_core::comparison::{Comparison, Options};
 use meshcost_core::metric::Metric;
 use meshcost_core::record::{Environment, Run, Void};
-use meshcost_core::report::html::{self, BudgetLine};
+use meshcost_core::report::html;
 use meshcost_core::scenario::BUILT_IN;
 use meshcost_core::simulation::{self, Model};
 
@@ -30,12 +31,26 @@ pub fn compared(run: &Run) -> Comparison {
 }
 
 pub fn page(run: &Run) -> String {
-    html::render(run, &compared(run), &[])
+    html::render(run, &compared(run), None)
 }
 
-pub fn budget(text: &str) -> [BudgetLine; 3] {
-    ["pass", "fail", "inconclusive"]
-        .map(|outcome| BudgetLine { outcome: outcome.into(), text: text.into() })
+pub fn budget(text: &str) -> Gate {
+    let finding = |outcome| Finding {
+        budget: "latency_p50=1ms".into(),
+        test: "steady".into(),
+        rate: None,
+        arm: "linkerd".into(),
+        metric: Metric::LatencyP50,
+        unit: "ms",
+        limit: 1.0,
+        figure: None,
+        interval: None,
+        outcome,
+        rounds_needed: None,
+        text: text.into(),
+    };
+    let findings = [Outcome::Fail, Outcome::Inconclusive, Outcome::Pass].map(finding).into();
+    Gate { outcome: Outcome::Fail, findings }
 }
 
 pub fn stolen(steal_chance: f64) -> Model {
@@ -62,7 +77,7 @@ pub fn hostile() -> String {
     header.environment.nodes[0].name = SCRIPT.into();
     header.debug_build = true;
     header.voids.push(Void { round: 3, test: 0, attempt: 0, arm: 1, reason: SCRIPT.into() });
-    html::render(&run, &compared(&run), &budget(SCRIPT))
+    html::render(&run, &compared(&run), Some(&budget(SCRIPT)))
 }
 
 /// As from another tool's output: a few metrics, and no slices, containers, nodes or proof.
@@ -81,7 +96,7 @@ pub fn summaries_only() -> String {
     }
     let bare = compared(&run);
     let comparison = Comparison { comparisons: comparison.comparisons, caveats: vec![], ..bare };
-    html::render(&run, &comparison, &[])
+    html::render(&run, &comparison, None)
 }
 
 pub fn all() -> Vec<(&'static str, String)> {
@@ -93,13 +108,13 @@ pub fn all() -> Vec<(&'static str, String)> {
     let slow = Model { baseline_p50_ms: 200.0, noise: 0.002, ..stolen(0.02) };
     vec![
         ("quick", page(&quick)),
-        ("budget", html::render(&quick, &compared(&quick), &budget(limit))),
+        ("budget", html::render(&quick, &compared(&quick), Some(&budget(limit)))),
         ("calibrate", page(&built_in("calibrate", Model::default()))),
         ("sweep", page(&built_in("sweep", Model::default()))),
         ("to-mesh-or-not", page(&built_in("to-mesh-or-not", slow))),
         ("one-round", page(&small("rounds: 1\nmeshes: [reference]"))),
         ("many-rounds", page(&small("rounds: 1000"))),
-        ("against", html::render(&three, &against, &[])),
+        ("against", html::render(&three, &against, None)),
         ("hostile", hostile()),
         ("summaries-only", summaries_only()),
     ]

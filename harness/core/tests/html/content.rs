@@ -17,7 +17,7 @@ fn the_same_run_gives_the_same_bytes() {
 #[test]
 fn the_verdict_comes_first_and_the_budget_right_under_it() {
     let run = small("");
-    let page = html::render(&run, &compared(&run), &budget("the limit"));
+    let page = html::render(&run, &compared(&run), Some(&budget("the limit")));
     let places = ["linkerd adds", "<dt>fail", "class=\"card\"", "<h2>"];
     assert!(places.map(|text| page.find(text).unwrap()).is_sorted());
     assert_eq!(

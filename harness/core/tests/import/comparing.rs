@@ -5,11 +5,11 @@ use meshcost_core::diagnosis::Flag;
 use meshcost_core::import::ImportedFile;
 use meshcost_core::metric::Metric;
 use meshcost_core::record::Run;
-use meshcost_core::report::{self, Format};
+use meshcost_core::report::Format;
 use meshcost_core::simulation::{self, Model};
 use rand::{Rng, SeedableRng};
 
-use crate::{assert_holds, assert_near, compare, findings, fixture, import, typed};
+use crate::{assert_holds, assert_near, compare, findings, fixture, import, rendered, typed};
 
 fn column(metric: &str, values: &[f64]) -> [ImportedFile; 1] {
     let rows: Vec<_> = values.iter().map(ToString::to_string).collect();
@@ -33,10 +33,8 @@ fn arms_of_different_sizes_get_welchs_interval() {
     assert_eq!((row.rounds, row.per_round.len(), row.change), (3, 5, Change::Higher));
     assert_eq!(row.flags, [Flag::Unpaired, Flag::Unproven]);
     assert!(row.deltas().is_empty());
-    assert_holds(
-        &report::render(&comparison, Format::Table),
-        "b against a, 3 to 5 unpaired repeats",
-    );
+    assert_holds(&rendered(&uneven_run(), Format::Table), "b against a, 3 to 5 unpaired repeats");
+    assert_holds(&rendered(&uneven_run(), Format::Html), "b against a, 3 to 5 unpaired repeats");
 }
 
 #[test]
@@ -67,11 +65,12 @@ fn one_repeat_or_rounded_times_give_no_interval() {
 
 #[test]
 fn a_lone_arm_has_figures_and_no_difference() {
-    let comparison = compare(&[&[fixture("iperf3-udp.json")]]);
-    let csv = report::render(&comparison, Format::Csv);
+    let run = import(&[&[fixture("iperf3-udp.json")]]).unwrap();
+    let comparison = Comparison::new(&run, &Options::default()).unwrap();
+    let csv = rendered(&run, Format::Csv);
     assert_holds(&csv, "udp,,a,,bandwidth,Mbit/s,,20.177824,,,,,,,1,unknown,unpaired;unproven");
     assert_holds(&comparison.verdict[0], "a has 20.2 Mbit/s of bandwidth, 0% loss and 0.032 ms");
-    let table = report::render(&comparison, Format::Table);
+    let table = rendered(&run, Format::Table);
     assert!(!table.contains("95% interval") && !table.contains("mCPU"), "{table}");
 }
 
@@ -80,8 +79,8 @@ fn less_bandwidth_is_a_loss_and_not_a_saving() {
     let (fast, slow) = (column("bandwidth", &[900.0, 910.0]), column("bandwidth", &[500.0, 510.0]));
     assert_holds(&compare(&[&fast, &slow]).verdict[0], "b loses 400 Mbit/s of bandwidth.");
     assert_holds(&compare(&[&slow, &fast]).verdict[0], "b gains 400 Mbit/s of bandwidth.");
-    let many = compare(&[&fast, &slow, &slow, &slow, &slow]);
-    assert_holds(&report::render(&many, Format::Table), "Bandwidth, Mbit/s");
+    let many = import(&[&fast, &slow, &slow, &slow, &slow]).unwrap();
+    assert_holds(&rendered(&many, Format::Table), "Bandwidth, Mbit/s");
 }
 
 #[test]
@@ -131,8 +130,7 @@ fn notices_a_lost_or_damaged_trial() {
 fn a_measured_run_has_no_rows_for_imported_metrics() {
     let scenario = "rounds: 2\ntests: [{name: t, http: {rate: 100, duration: 1s}}]";
     let run = Model::default().run(simulation::scenario(scenario).unwrap());
-    let comparison = Comparison::new(&run, &Options::default()).unwrap();
-    let csv = report::render(&comparison, Format::Csv);
+    let csv = rendered(&run, Format::Csv);
     for word in ["bandwidth", "loss", "jitter", "retransmits", "request_rate", "unpaired"] {
         assert!(!csv.contains(word), "{word}");
     }

@@ -14,6 +14,7 @@ use meshcost_core::import::ImportedFile;
 use meshcost_core::input::InputError;
 use meshcost_core::metric::Metric;
 use meshcost_core::record::Run;
+use meshcost_core::report::{self, Format, Report};
 
 fn fixtures() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/import/fixtures")
@@ -41,6 +42,11 @@ fn import(arms: &[&[ImportedFile]]) -> Result<Run, InputError> {
 
 fn compare(arms: &[&[ImportedFile]]) -> Comparison {
     Comparison::new(&import(arms).unwrap(), &Options::default()).unwrap()
+}
+
+fn rendered(run: &Run, format: Format) -> String {
+    let comparison = Comparison::new(run, &Options::default()).unwrap();
+    report::render(&Report { run, comparison: &comparison, gate: None }, format)
 }
 
 /// The rows of a lone arm.

@@ -1,10 +1,10 @@
 //! Files and arguments that must not become figures.
 
 use meshcost_core::comparison::{Comparison, Options};
-use meshcost_core::report::{self, Format};
+use meshcost_core::report::Format;
 use rand::{Rng, SeedableRng};
 
-use crate::{assert_holds, edited, fixture, fixtures, import, refusal, typed};
+use crate::{assert_holds, edited, fixture, fixtures, import, refusal, rendered, typed};
 
 #[test]
 fn a_failed_run_is_refused_in_the_tools_own_words() {
@@ -112,7 +112,7 @@ fn damaged_files_never_panic_or_give_a_figure_that_is_not_finite() {
             let Ok(run) = import(&[&[file.clone()], &[file]]) else { continue };
             let comparison = Comparison::new(&run, &Options::default()).unwrap();
             assert!(comparison.comparisons.iter().all(|row| row.value.unwrap().is_finite()));
-            assert_holds(&report::render(&comparison, Format::Table), "unproven");
+            assert_holds(&rendered(&run, Format::Table), "unproven");
             accepted += 1;
         }
     }

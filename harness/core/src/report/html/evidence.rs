@@ -99,6 +99,7 @@ pub fn environment(run: &Run, comparison: &Comparison) -> Part {
     let has_slices = comparison.arms.iter().any(|arm| arm.quiet_share.is_some());
     fact("Stolen time", has_slices.then(|| phrases::quiet_shares(comparison)));
     fact("Generator", phrases::generator(comparison));
+    fact("Image", environment.image.clone());
     fact("App image", comparison.arms.iter().find_map(|arm| arm.app_image_digest.clone()));
     for (arm, summary) in scenario.arms.iter().zip(&comparison.arms) {
         fact(&format!("Arm {}", arm.name), Some(deployment(arm, summary).join("; ")));

@@ -17,32 +17,24 @@ mod view;
 
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
-use serde::Serialize;
 
 use self::page::{Fold, Page, Part, Section};
 use self::view::PointView;
 use super::phrases;
+use crate::budget::Gate;
 use crate::comparison::Comparison;
 use crate::figures;
 use crate::record::Run;
 
-/// How a run fared against one limit of a budget.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct BudgetLine {
-    /// `pass`, `fail` or `inconclusive`.
-    pub outcome: String,
-    pub text: String,
-}
-
 /// The page for `comparison`, which must have been made from `run`.
-pub fn render(run: &Run, comparison: &Comparison, budget: &[BudgetLine]) -> String {
+pub fn render(run: &Run, comparison: &Comparison, gate: Option<&Gate>) -> String {
     let figures = figures::of_run(run, comparison.all_slices);
     let views = PointView::all(run, comparison, &figures);
     let mut sections = measurements(&views);
     sections.extend(evidence::proof(comparison).map(Section::from));
     let page = Page {
         opening: opening::of(run, comparison, &views),
-        budget,
+        budget: gate.map_or(&[], |gate| &gate.findings),
         sections,
         caveats: evidence::caveats(comparison),
         environment: evidence::environment(run, comparison),

@@ -3,13 +3,13 @@
 use serde::Serialize;
 use textwrap::core::display_width;
 
-use super::BudgetLine;
 use super::opening::Opening;
+use crate::budget::Finding;
 
 #[derive(Serialize)]
 pub struct Page<'a> {
     pub opening: Opening,
-    pub budget: &'a [BudgetLine],
+    pub budget: &'a [Finding],
     pub sections: Vec<Section>,
     pub caveats: Vec<Fact>,
     pub environment: Part,

@@ -1,0 +1,80 @@
+//! Rounds are averaged, so all of them must measure the same thing in the same place.
+
+use meshcost_core::record::{Container, Environment, Role, Trial};
+
+use crate::failure::{Failure, Result};
+
+fn refusal(change: &str) -> Failure {
+    Failure::input(format!("--resume: {change}")).remedy("resume it as it was, or start a new run")
+}
+
+pub fn of_cluster(recorded: &Environment, found: &Environment) -> Result<()> {
+    let hardware = |environment: &Environment| -> Vec<_> {
+        environment
+            .nodes
+            .iter()
+            .map(|node| (node.cpu_mcpu, node.kernel.clone(), node.runtime.clone()))
+            .collect()
+    };
+    let change = if recorded.cluster_id != found.cluster_id {
+        "the cluster has changed"
+    } else if recorded.kubernetes_version != found.kubernetes_version {
+        "the cluster's version has changed"
+    } else if recorded.placement != found.placement || hardware(recorded) != hardware(found) {
+        "the nodes have changed"
+    } else if recorded.image != found.image {
+        "the image has changed"
+    } else {
+        return Ok(());
+    };
+    Err(refusal(change))
+}
+
+pub fn of_source(recorded: &Environment, found: &Environment) -> Result<()> {
+    let (before, now) = (&recorded.usage_source, &found.usage_source);
+    if before == now {
+        return Ok(());
+    }
+    Err(refusal(&format!("usage came from {before}, and would now come from {now}")))
+}
+
+/// The first `inherited` trials are from before a resume.
+pub fn of_images(
+    trials: &[Trial],
+    inherited: usize,
+    arm: usize,
+    containers: &[Container],
+) -> Result<()> {
+    let Some(first) = trials.iter().position(|trial| trial.arm == arm) else { return Ok(()) };
+    let build = |c: &Container| {
+        (
+            c.image_digest.clone(),
+            c.version.clone(),
+            c.workers,
+            c.cpu_limit_mcpu,
+            c.memory_limit_bytes,
+        )
+    };
+    let has_changed = |now: &&Container| {
+        let is_same = |old: &&Container| (&old.workload, &old.name) == (&now.workload, &now.name);
+        matches!(now.role, Role::App | Role::Proxy)
+            && trials[first]
+                .containers
+                .iter()
+                .find(is_same)
+                .is_none_or(|old| build(old) != build(now))
+    };
+    let Some(changed) = containers.iter().find(has_changed) else { return Ok(()) };
+    let what = if changed.role == Role::Proxy { "mesh" } else { "image" };
+    let change = format!(
+        "the {what} has changed: {} in {} is not what earlier rounds measured",
+        changed.name, changed.workload
+    );
+    let is_first_since_resume =
+        first < inherited && trials[inherited..].iter().all(|t| t.arm != arm);
+    Err(if is_first_since_resume {
+        refusal(&change)
+    } else {
+        Failure::measurement(change).remedy("start a new run")
+    })
+}

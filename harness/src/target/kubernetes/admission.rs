@@ -1,0 +1,114 @@
+//! What admission makes of our pods: whether it lets them in, and whether it meshes them.
+
+use std::time::{Duration, Instant};
+
+use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
+use meshcost_core::scenario::Client;
+use tokio::time::sleep;
+
+use super::api;
+use super::blueprint::{Room, WORKLOAD_LABEL};
+use super::containers::{lasting, stranger};
+use super::site::Site;
+use crate::failure::{Failure, Result};
+
+/// Injectors and quotas read caches, which take a moment to learn of a new namespace.
+const CATCHING_UP: Duration = Duration::from_secs(8);
+
+impl Site {
+    /// Makes a pod, or with `dry_run` only sees what admission would make of it.
+    pub async fn admit(&self, room: Room, pod: &Pod, dry_run: bool) -> Result<Pod> {
+        let began = Instant::now();
+        loop {
+            match self.create_with(&self.api(room), pod.clone(), dry_run).await {
+                Ok(admitted) => return Ok(admitted),
+                Err(error) => {
+                    let words = error.to_string();
+                    let may_pass = ["exceeded quota", "status unknown", "not found"]
+                        .iter()
+                        .any(|cause| words.contains(cause));
+                    if !may_pass || began.elapsed() > CATCHING_UP {
+                        return Err(self.refusal(room, pod, &error));
+                    }
+                }
+            }
+            sleep(Duration::from_millis(200)).await;
+        }
+    }
+
+    fn refusal(&self, room: Room, pod: &Pod, error: &api::Error) -> Failure {
+        let namespace = self.blueprint.namespace_name(room);
+        let failure =
+            error.failure(&format!("start the {} in {namespace}", pod.labels()[WORKLOAD_LABEL]));
+        let words = error.to_string();
+        let level = "pod-security.kubernetes.io/enforce";
+        let key = if room == Room::Meter { "meter_namespace_labels" } else { "namespace_labels" };
+        if failure.remedy.is_some() {
+            failure
+        } else if words.contains("violates PodSecurity") && self.blueprint.makes_namespaces() {
+            let remedy = "add this to the scenario, or use a mesh's CNI plugin where its init container is the cause";
+            failure.remedy(remedy).manifest(format!("cluster:\n  {key}: {{{level}: privileged}}\n"))
+        } else if words.contains("violates PodSecurity") {
+            failure.remedy(format!(
+                "kubectl label --overwrite namespace {namespace} {level}=privileged"
+            ))
+        } else if ["quota", " usage per ", "limit to request ratio"]
+            .iter()
+            .any(|cause| words.contains(cause))
+        {
+            failure.remedy("set `requests` and `limits` under `cluster:`, and the proxy's in the mesh's `annotations`")
+        } else {
+            failure.remedy("meet the policy under `cluster:`, or have the namespace exempted; `run --dry-run` prints the pods")
+        }
+    }
+
+    /// Checks that a pod is meshed if and only if its arm wants it to be.
+    pub fn check_enrolment(&self, arm: usize, pod: &Pod) -> Result<()> {
+        let scenario = &self.blueprint.scenario;
+        let workload = &pod.labels()[WORKLOAD_LABEL];
+        let is_enrolled = workload != "generator" || scenario.client == Client::Meshed;
+        let sidecar = scenario.arms[arm]
+            .mesh()
+            .and_then(|mesh| mesh.sidecar.as_ref())
+            .filter(|_| is_enrolled);
+        let place =
+            format!("the {workload} pod in {}", self.blueprint.namespace_name(Room::Arm(arm)));
+        match (sidecar, stranger(pod)) {
+            (Some(sidecar), _)
+                if !lasting(pod).any(|container| container.name == sidecar.container) =>
+            {
+                Err(Failure::measurement(format!(
+                    "the mesh was not in the path: {place} got no {} container",
+                    sidecar.container
+                ))
+                .remedy(
+                    "check that the mesh's injector is running, and that it covers this namespace",
+                ))
+            }
+            (None, Some(added)) => Err(Failure::measurement(format!(
+                "{place} must have no sidecar, but got the container {added}"
+            ))
+            .remedy("opt the namespace out of that injection, with `cluster: namespace_labels:`")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Dry-runs one pod of each workload, until admission treats it as the arm needs.
+    pub async fn rehearse(&self, arm: usize, pods: &[Pod]) -> Result<()> {
+        let began = Instant::now();
+        for replicas in
+            pods.chunk_by(|a, b| a.labels()[WORKLOAD_LABEL] == b.labels()[WORKLOAD_LABEL])
+        {
+            while let Err(failure) =
+                self.check_enrolment(arm, &self.admit(Room::Arm(arm), &replicas[0], true).await?)
+            {
+                if began.elapsed() > CATCHING_UP {
+                    return Err(failure);
+                }
+                sleep(Duration::from_millis(150)).await;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,167 @@
+//! The run's namespaces, and the making of objects in them.
+
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+use std::net::SocketAddr;
+
+use futures::future::try_join_all;
+use k8s_openapi::NamespaceResourceScope;
+use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use kube::api::{DynamicObject, GroupVersionKind, PostParams};
+use kube::discovery::{Scope, pinned_kind};
+use kube::{Api, Client, Resource, ResourceExt};
+use meshcost_apps::protocol::APP_PORT;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::api;
+use super::blueprint::{Blueprint, RUN_LABEL, Room};
+use crate::failure::{Failure, Result};
+
+pub trait Object: Resource + Clone + Debug + Serialize + DeserializeOwned {}
+impl<K: Resource + Clone + Debug + Serialize + DeserializeOwned> Object for K {}
+
+pub struct Site {
+    pub client: Client,
+    pub blueprint: Blueprint,
+    /// By namespace.
+    leases: BTreeMap<String, OwnerReference>,
+}
+
+/// The cluster addresses of one arm's Services.
+#[derive(Clone, Copy)]
+pub struct Addresses {
+    pub bff: SocketAddr,
+    pub backend: SocketAddr,
+}
+
+impl Site {
+    pub fn new(client: Client, blueprint: Blueprint) -> Self {
+        Self { client, blueprint, leases: BTreeMap::new() }
+    }
+
+    pub fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(
+        &self,
+        room: Room,
+    ) -> Api<K> {
+        Api::namespaced(self.client.clone(), &self.blueprint.namespace_name(room))
+    }
+
+    /// Makes an object that its namespace's lease owns. One of the same name that is not the
+    /// run's own is never taken over.
+    pub async fn create_with<K: Object>(
+        &self,
+        api: &Api<K>,
+        mut object: K,
+        dry_run: bool,
+    ) -> Result<K, api::Error> {
+        let lease = object.namespace().and_then(|namespace| self.leases.get(&namespace));
+        object.meta_mut().owner_references = lease.map(|lease| vec![lease.clone()]);
+        let options = PostParams { dry_run, field_manager: Some("meshcost".into()) };
+        match api::call(async || api.create(&options, &object).await).await {
+            // An earlier try may have got through, and only its answer been lost.
+            Err(error) if error.is(409) => {
+                match api::call(async || api.get(&object.name_any()).await).await {
+                    Ok(found) if found.labels().get(RUN_LABEL) == Some(&self.blueprint.run) => {
+                        Ok(found)
+                    }
+                    _ => Err(error),
+                }
+            }
+            result => result,
+        }
+    }
+
+    pub async fn create<K>(&self, room: Room, object: K) -> Result<K>
+    where
+        K: Object<Scope = NamespaceResourceScope, DynamicType = ()>,
+    {
+        let action = format!("make a {} in {}", K::kind(&()), self.blueprint.namespace_name(room));
+        self.create_with(&self.api(room), object, false)
+            .await
+            .map_err(|error| error.failure(&action))
+    }
+
+    /// Makes a room's namespace, unless it was made beforehand, and its lease.
+    pub async fn open(&mut self, room: Room) -> Result<()> {
+        let name = self.blueprint.namespace_name(room);
+        if self.blueprint.makes_namespaces() {
+            let made = self
+                .create_with(&Api::all(self.client.clone()), self.blueprint.namespace(room), false)
+                .await;
+            made.map_err(|error| {
+                let remedy = "ask for the rights that `meshcost doctor` prints, or name namespaces made \
+                              beforehand under `cluster: namespaces:`";
+                let failure = error.failure(&format!("make the namespace {name}"));
+                if error.is_permission() { failure.remedy(remedy) } else { failure }
+            })?;
+        }
+        let lease = self.create(room, self.blueprint.lease(room)).await?;
+        let owner = lease.owner_ref(&()).expect("a stored object has a name and an ID");
+        self.leases.insert(name, OwnerReference { block_owner_deletion: Some(true), ..owner });
+        Ok(())
+    }
+
+    /// Makes what pods need in a room, and gives an arm's addresses.
+    pub async fn furnish(&self, room: Room) -> Result<Option<Addresses>> {
+        self.create(room, self.blueprint.account(room)).await?;
+        let secrets = &self.blueprint.scenario.cluster.pull_secrets;
+        try_join_all(secrets.iter().map(|secret| self.copy_secret(secret, room))).await?;
+        for extra in self.blueprint.extras(room) {
+            self.create_extra(extra).await?;
+        }
+        if room == Room::Meter {
+            return Ok(None);
+        }
+        let (bff, backend) =
+            tokio::try_join!(self.service(room, "bff"), self.service(room, "backend"))?;
+        Ok(Some(Addresses { bff, backend }))
+    }
+
+    async fn service(&self, room: Room, workload: &str) -> Result<SocketAddr> {
+        let service = self.create(room, self.blueprint.service(room, workload)).await?;
+        let address = service.spec.and_then(|spec| spec.cluster_ip).unwrap_or_default();
+        let ip: std::net::Ipv4Addr = address.parse().map_err(|_| {
+            Failure::measurement(format!("a Service got the address `{address}`"))
+                .remedy("use a cluster whose Services have IPv4 addresses")
+        })?;
+        Ok((ip, APP_PORT).into())
+    }
+
+    async fn copy_secret(&self, secret: &str, room: Room) -> Result<()> {
+        let Some((namespace, name)) = secret.split_once('/') else { return Ok(()) };
+        let source = Api::<Secret>::namespaced(self.client.clone(), namespace);
+        let original = api::call(async || source.get(name).await).await.map_err(|error| {
+            error
+                .failure(&format!("read the pull secret {secret}"))
+                .remedy("copying it needs `get` on it, and `create` on Secrets")
+        })?;
+        let metadata = self.blueprint.metadata(Some(room), self.blueprint.secret_name(secret));
+        self.create(room, Secret { metadata, ..original }).await.map(|_| ())
+    }
+
+    async fn create_extra(&self, extra: DynamicObject) -> Result<()> {
+        let types = extra.types.clone().unwrap_or_default();
+        let what = format!("the extra {} {}", types.kind, extra.name_any());
+        let kind = GroupVersionKind::try_from(&types)
+            .map_err(|error| Failure::input(format!("{what}: {error}")))?;
+        let failure = |error: api::Error| {
+            error
+                .failure(&format!("make {what}"))
+                .remedy("check the object, and your right to make it")
+        };
+        let (resource, abilities) =
+            api::call(async || pinned_kind(&self.client, &kind).await).await.map_err(failure)?;
+        if abilities.scope == Scope::Cluster {
+            return Err(Failure::input(format!("{what} belongs to no namespace"))
+                .remedy("apply it yourself"));
+        }
+        let api = Api::namespaced_with(
+            self.client.clone(),
+            &extra.namespace().unwrap_or_default(),
+            &resource,
+        );
+        self.create_with(&api, extra, false).await.map(|_| ()).map_err(failure)
+    }
+}
