@@ -81,8 +81,10 @@ pub fn of(binary: &Path, architecture: &str) -> Result<Vec<u8>> {
         let source = library
             .realpath
             .ok_or_else(|| fault(format!("it needs {name}, which is not here")).remedy(remedy))?;
-        let place = if name.starts_with('/') { name } else { format!("{LIBRARIES}/{name}") };
-        layer.add(&place, &read(&source)?);
+        layer.add(&format!("{LIBRARIES}/{name}"), &read(&source)?);
+    }
+    if let Some(loader) = needs.interpreter {
+        layer.add(&loader, &read(Path::new(&loader))?);
     }
     Ok(layer.finish())
 }

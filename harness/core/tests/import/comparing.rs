@@ -134,5 +134,5 @@ fn a_measured_run_has_no_rows_for_imported_metrics() {
     for word in ["bandwidth", "loss", "jitter", "retransmits", "request_rate", "unpaired"] {
         assert!(!csv.contains(word), "{word}");
     }
-    assert_holds(&comparison.verdict[0], "linkerd adds");
+    assert_holds(&rendered(&run, Format::Table), "linkerd adds");
 }

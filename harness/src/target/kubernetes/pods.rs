@@ -50,7 +50,11 @@ fn stuck(pod: &Pod, status: &ContainerStatus) -> Option<Failure> {
     let waiting = status.state.as_ref().and_then(|state| state.waiting.clone()).unwrap_or_default();
     let (reason, message) =
         (waiting.reason.unwrap_or_default(), waiting.message.unwrap_or_default());
-    if reason.contains("Image") {
+    let is_foreign = |words: &str| {
+        let signs = ["exec format error", "no match for platform", "no matching manifest"];
+        signs.iter().any(|sign| words.contains(sign))
+    };
+    if reason.contains("Image") && !is_foreign(&message) {
         return Some(Failure::measurement(format!("cannot pull the image {} for {place}: {reason}: {message}", status.image)).remedy(
             "put it on the cluster with `meshcost image --archive` or `--push`, and name it with --image; \
              a private registry needs `cluster: pull_secrets:`",
@@ -67,7 +71,7 @@ fn stuck(pod: &Pod, status: &ContainerStatus) -> Option<Failure> {
         format!("{reason}, exit code {}: {}", end.exit_code, log.trim())
     });
     let rebuild = "build the image with this meshcost, under a new tag";
-    if words.contains("exec format error") {
+    if is_foreign(&words) {
         let cause = format!(
             "the image is built for another architecture than that of {}: {words}",
             node_of(pod)

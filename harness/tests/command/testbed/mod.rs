@@ -1,0 +1,6 @@
+//! Tests that disrupt or reconfigure a cluster, and so run only on the project's own.
+
+mod faults;
+mod interruptions;
+mod registry;
+mod rights;
