@@ -123,6 +123,16 @@ mod tests {
         assert!(tree.find("abc").is_none() && tree.find("").is_none());
     }
 
+    /// From Debian 12 with Linux 6.1, systemd, containerd and the kubelet. The container held 64 MiB.
+    #[test]
+    fn reads_the_tree_of_a_real_v2_node() {
+        let tree = Tree::scan(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/cgroup-v2"));
+        let found = tree.find("121cd1b8042629632d74fcfbaa6c53c88bd4ee115c7ade937cd5db5273bff0f7");
+        let cpu = Duration::from_micros(11_803_054);
+        let expected = Counters { cpu, memory_bytes: 69_095_424, periods: 517, throttled_periods: 7 };
+        assert_eq!(found.unwrap().read(), Some(expected));
+    }
+
     #[test]
     fn reads_v2_with_the_systemd_driver_and_passes_over_the_monitor() {
         for scope in ["cri-containerd-abc123.scope", "crio-abc123.scope"] {

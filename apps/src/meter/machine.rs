@@ -30,3 +30,15 @@ impl MachineCounters {
         Some(Self { cpus: lines.count() as u64, idle: time(idle + iowait), steal: time(steal) })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_the_steal_in_a_recorded_spell() {
+        let read = |line| MachineCounters::parse(&format!("{line}\ncpu0 0\ncpu1 0\nintr 1"), 100).unwrap();
+        let (before, after) = (read("cpu  218905 269133 33784 56210 1968 0 571 3698 0 0"), read("cpu  218938 269154 33796 56210 1968 0 571 3731 0 0"));
+        assert_eq!((after.cpus, after.steal.checked_sub(before.steal)), (2, Some(Duration::from_millis(330))));
+    }
+}

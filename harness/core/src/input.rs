@@ -52,15 +52,26 @@ pub fn suggestion(word: &str, choices: &[&str]) -> String {
     }
 }
 
+/// The limits count what aliases expand to.
+fn options() -> serde_saphyr::Options {
+    serde_saphyr::options! {
+        with_snippet: false,
+        budget: serde_saphyr::budget! {
+            max_depth: 64,
+            max_nodes: 50_000,
+            max_total_scalar_bytes: 4 << 20,
+            max_recorded_anchor_bytes: 8 << 20,
+        },
+    }
+}
+
 pub(crate) fn parse_yaml<T: DeserializeOwned>(file: &str, text: &str) -> Result<T, InputError> {
-    let options = serde_saphyr::options! { with_snippet: false };
-    serde_saphyr::from_str_with_options(text, options).map_err(|error| explain(file, &error))
+    serde_saphyr::from_str_with_options(text, options()).map_err(|error| explain(file, &error))
 }
 
 /// Reads every document of a file. Errors never quote it, since it may hold a Secret.
 pub fn parse_documents<T: DeserializeOwned>(file: &str, text: &str) -> Result<Vec<T>, InputError> {
-    let options = serde_saphyr::options! { with_snippet: false };
-    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
+    serde_saphyr::from_multiple_with_options(text, options()).map_err(|error| {
         let place = error.location().unwrap_or(Location::UNKNOWN);
         InputError::at(file, place, "this is not a Kubernetes object in YAML")
             .remedy("check it with `kubectl apply --dry-run=client -f`")
@@ -78,6 +89,10 @@ fn explain(file: &str, error: &Error) -> InputError {
         }
         Error::SerdeMissingField { field, .. } => {
             at(format!("the key `{field}` is missing")).remedy(EXAMPLE)
+        }
+        Error::Budget { .. } => {
+            at("it is over 64 levels deep, or its values and aliases come to too much".into())
+                .remedy("keep it to 50,000 values and 4 MiB, with every alias written out")
         }
         other => {
             let message = UserMessageFormatter.format_message(other);

@@ -56,7 +56,7 @@ fn binaries(arguments: &cli::Image) -> Result<Vec<(String, PathBuf)>> {
     for (platform, path) in &arguments.binaries {
         match platform.strip_prefix("linux/") {
             Some(architecture) if binaries.iter().all(|(known, _)| known != architecture) => {
-                binaries.push((architecture.into(), path.into()))
+                binaries.push((architecture.into(), path.into()));
             }
             _ => {
                 return Err(Failure::input(format!(

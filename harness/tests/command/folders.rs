@@ -51,7 +51,8 @@ fn the_readme_shows_what_the_recorded_run_prints() {
 
 #[test]
 fn a_damaged_file_is_named() {
-    let damage: [(&str, fn(String) -> String, &str); 4] = [
+    type Change = fn(String) -> String;
+    let damage: [(&str, Change, &str); 4] = [
         (TRIAL, |text| text[..text.len() / 2].into(), "it is damaged"),
         (
             TRIAL,

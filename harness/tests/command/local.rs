@@ -70,6 +70,8 @@ tests:
         )
         .unwrap()
     };
+    desk.run("report out --format json").exits(0).says("10 closed-loop users");
+    assert!(trial("test1")["content"]["points"][0]["connections_opened"].as_u64() >= Some(16));
     let burst = &trial("test3")["content"]["points"][0];
     assert_eq!(burst["connections_opened"], 20);
     for hop in burst["proof"].as_array().unwrap() {

@@ -172,22 +172,11 @@ fn estimates_what_an_older_iperf3_received_over_udp() {
     assert_holds(&findings(&compare(&[&file])), "bandwidth is an estimate");
 }
 
-/// Written to the layout that oha 1.15 serialises, less the parts that are not read.
-fn oha(statuses: &str, errors: &str) -> ImportedFile {
-    let text = format!(
-        r#"{{"summary": {{"successRate": 1.0, "total": 2.0, "slowest": 0.02, "fastest": 0.002,
-                          "average": 0.008, "requestsPerSec": 604.0}},
-            "latencyPercentiles": {{"p50": 0.0075, "p99": 0.015, "p99.9": 0.019}},
-            "statusCodeDistribution": {{{statuses}}}, "errorDistribution": {{{errors}}}}}"#
-    );
-    typed("oha.json", &text)
-}
-
 #[test]
 fn ohas_failures_come_from_its_status_codes() {
-    let file = oha(r#""200": 900, "503": 300"#, r#""aborted due to deadline": 8"#);
-    let wanted = [(LatencyMean, 8.0), (LatencyP99, 15.0), (Throughput, 450.0), (Errors, 25.0)];
-    assert_gives(&[file], &wanted, &[LatencyP999]);
-    let refused = oha("", r#""Connection refused (os error 111)": 20"#);
-    assert_holds(&crate::refusal(refused), "none of 20 requests succeeded: Connection refused");
+    assert_eq!(json("oha-5xx.json")["summary"]["successRate"], 1.0);
+    let wanted = [(LatencyP50, 0.151_104), (Throughput, 888.0 / 2.001_612), (Errors, 26.0)];
+    assert_gives(&[fixture("oha-5xx.json")], &wanted, &[LatencyP999]);
+    let refusal = crate::refusal(fixture("oha-refused.json"));
+    assert_holds(&refusal, "none of 20 requests succeeded: Connection refused");
 }

@@ -116,3 +116,21 @@ impl Found {
             .then(|| reason.unwrap_or_else(|| "cause unknown".into()))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_a_native_sidecar_in_a_pod_that_linkerd_injected() {
+        let pod =
+            serde_json::from_str(include_str!("../../../tests/fixtures/linkerd-pod.json")).unwrap();
+        let [app, proxy] = &of(&pod, Role::App, Profile::built_in("linkerd").as_ref())[..] else {
+            panic!("linkerd-init has ended, and is not counted");
+        };
+        assert_eq!((app.record.role, app.record.cpu_request_mcpu), (Role::App, Some(100.0)));
+        assert_eq!((proxy.record.role, proxy.record.workers), (Role::Proxy, Some(1)));
+        assert_eq!(proxy.record.version.as_deref(), Some("edge-26.8.3-src"));
+        assert_eq!((proxy.id.len(), stranger(&pod)), (64, Some("linkerd-proxy")));
+    }
+}

@@ -87,7 +87,7 @@ pub async fn live_runs(
                 .map_err(|e| e.failure("read a run's lease"))?;
             match list.items.iter().find(|now| now.uid() == before.uid() && is_held(now)) {
                 Some(now) if renewed(now) != renewed(&before) => {
-                    live.extend(now.labels().get(RUN_LABEL).cloned())
+                    live.extend(now.labels().get(RUN_LABEL).cloned());
                 }
                 Some(_) => silent.push(before),
                 None => {}

@@ -75,3 +75,14 @@ fn a_quota_is_met_with_limits_or_a_limit_range() {
     assert!(desk.contents("out").contains("\"cpu_limit_mcpu\":900"));
     desk.assert_nothing_remains();
 }
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_proof_that_cannot_be_read_is_not_called_a_failed_one() {
+    let desk = Desk::on_cluster();
+    let reference =
+        std::fs::read_to_string(repository("manifests/profiles/reference.yaml")).unwrap();
+    desk.write("unreadable.yaml", reference.replace("port: 4591", "port: 8080"));
+    let run = desk.measure(&format!("{PRIVILEGED}{BRIEF}"), "--mesh unreadable.yaml").finish();
+    run.exits(4).says("could not read the proof").never_says("not in the path").prints_no_result();
+}

@@ -82,7 +82,7 @@ fn a_proxy_killed_for_memory_is_kept_and_fails_any_budget() {
     let run = desk
         .measure(
             &variant("meshcost/proxy-memory-limit: 20Mi", "", tests),
-            "--rounds 1 --budget latency_p50=1m",
+            "--rounds 1 --budget latency_p50=60s",
         )
         .finish();
     run.exits(1).says("restarted under load").never_says("void");

@@ -46,7 +46,8 @@ pub fn render(run: &Run, comparison: &Comparison, gate: Option<&Gate>) -> String
     templates.set_undefined_behavior(UndefinedBehavior::Strict);
     // The name's ending turns auto-escaping on.
     let html = templates.render_named_str("page.html", include_str!("page.html"), Serde(&page));
-    html.expect("the template matches the page") + "\n"
+    let is_control = |c: char| c.is_control() && c != '\n';
+    html.expect("the template matches the page").replace(is_control, " ") + "\n"
 }
 
 /// A run of one point gets a section for each aspect; any other, a section for each test.

@@ -1,0 +1,75 @@
+//! meshcost against its targets, and beside wrk, ab, oha and nginx. docs/benchmarks.md has the
+//! method. `cargo bench -- WORD...` runs only the parts so named.
+#![expect(clippy::print_stdout, reason = "a benchmark prints its figures")]
+
+mod accuracy;
+mod generator;
+mod peers;
+mod reports;
+
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_meshcost");
+
+type Part = fn() -> Result<()>;
+
+fn main() -> Result<()> {
+    let parts: [(&str, Part); 7] = [
+        ("generator", peers::generator),
+        ("backend", peers::backend),
+        ("pacing", accuracy::pacing),
+        ("memory", peers::memory),
+        ("reports", reports::scaling),
+        ("calibration", accuracy::calibration),
+        ("noise", accuracy::noise),
+    ];
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    for word in &wanted {
+        ensure!(parts.iter().any(|(name, _)| name == word), "there is no part `{word}`");
+    }
+    for (name, part) in parts {
+        if wanted.is_empty() || wanted.iter().any(|word| word == name) {
+            let (stolen, all) = ticks()?;
+            println!("\n{name}");
+            part()?;
+            let now = ticks()?;
+            println!(
+                "  ({:.1}% of the machine's time was stolen)",
+                (now.0 - stolen) / (now.1 - all) * 100.0
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Stolen, and in all.
+fn ticks() -> Result<(f64, f64)> {
+    let stat = std::fs::read_to_string("/proc/stat")?;
+    let fields: Vec<f64> =
+        stat.split_whitespace().skip(1).take(8).map(str::parse).collect::<Result<_, _>>()?;
+    Ok((fields[7], fields.iter().sum()))
+}
+
+fn show(what: &str, figure: &str, target: &str, is_met: bool) {
+    println!("  {what:44} {figure:>26}  {target:16} {}", if is_met { "met" } else { "MISSED" });
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+fn output(command: &mut Command) -> Result<String> {
+    let done =
+        command.stdin(Stdio::null()).output().with_context(|| format!("cannot run {command:?}"))?;
+    ensure!(done.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&done.stderr));
+    Ok(String::from_utf8(done.stdout)?)
+}
+
+fn number(value: &Value) -> Result<f64> {
+    value.as_f64().context("a figure is missing")
+}

@@ -1,0 +1,40 @@
+//! What becomes of readings that are missing.
+
+use meshcost_core::comparison::{Comparison, Options};
+use meshcost_core::diagnosis::Flag;
+use meshcost_core::metric::Metric;
+use meshcost_core::record::{Role, Run};
+use meshcost_core::simulation::{self, Model};
+
+fn one_round() -> Run {
+    Model::default()
+        .run(simulation::scenario("{rounds: 1, tests: [http: {rate: 100, duration: 1s}]}").unwrap())
+}
+
+fn value(run: &Run, metric: Metric) -> (Option<f64>, Vec<Flag>) {
+    let rows = Comparison::new(run, &Options::default()).unwrap().comparisons;
+    rows.into_iter().find(|row| row.metric == metric).map(|row| (row.value, row.flags)).unwrap()
+}
+
+#[test]
+fn a_sum_with_an_unread_part_is_empty_and_not_smaller() {
+    let mut run = one_round();
+    let trial = &mut run.trials[1];
+    let proxy =
+        trial.containers.iter().position(|container| container.role == Role::Proxy).unwrap();
+    trial.points[0].slices.last_mut().unwrap().usage.containers[proxy] = None;
+    for metric in [Metric::CpuMesh, Metric::CpuTotal, Metric::MemoryTotal, Metric::CpuPerRequest] {
+        assert_eq!(value(&run, metric), (None, vec![Flag::Unmetered]));
+    }
+    assert!(value(&run, Metric::CpuApp).0.is_some());
+}
+
+#[test]
+fn the_shutdown_in_a_last_partial_slice_is_not_counted_as_load() {
+    let mut run = one_round();
+    let before = value(&run, Metric::CpuTotal).0;
+    let last = run.trials[1].points[0].slices.last_mut().unwrap();
+    last.load.elapsed_us /= 10;
+    last.usage.containers.iter_mut().flatten().for_each(|used| used.cpu_us *= 3);
+    assert_eq!(value(&run, Metric::CpuTotal).0, before);
+}

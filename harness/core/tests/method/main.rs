@@ -1,0 +1,6 @@
+//! From a typed scenario to figures that can be trusted.
+
+mod figures;
+mod proof;
+mod quiet;
+mod scenarios;
