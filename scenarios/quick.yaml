@@ -4,4 +4,4 @@ rounds: 6
 tests:
   - name: steady
     idle: 500ms
-    http: {rate: 1000, warmup: 500ms, duration: 4s}
+    http: {rate: 1000, warmup: 500ms, duration: 3500ms}

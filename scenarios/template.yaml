@@ -33,7 +33,17 @@ tests:
   # - name: burst
   #   http: {connections: 100, requests: 100_000}
 
-# Where Pod Security is enforced: sidecars' init containers and the meter need `privileged`.
+# The most that the mesh may make a metric worse. Beyond it, the run exits 1.
+# budget: {latency_p99: 5ms, "steady:cpu_total": 300m}
+
+# For a cluster with rules of its own; `meshcost doctor THIS-FILE` says what it needs.
 # cluster:
+#   namespaces: {baseline: team-a, linkerd: team-b, meter: team-meter}   # made beforehand; or:
 #   namespace_labels: {pod-security.kubernetes.io/enforce: privileged}
 #   meter_namespace_labels: {pod-security.kubernetes.io/enforce: privileged}
+#   node_selector: {pool: bench}
+#   tolerations: [{key: bench, operator: Exists}]
+#   requests: {cpu: 100m, memory: 32Mi}
+#   limits: {memory: 256Mi}
+#   pull_secrets: [default/registry-login]
+#   manifests: [policies.yaml]

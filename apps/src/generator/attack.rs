@@ -12,8 +12,9 @@ use meshcost_core::scenario::Shape;
 use tokio::sync::Notify;
 
 use super::connection;
-use super::pacer::{Pacer, Schedule};
+use super::pacer::Pacer;
 use super::recorder::Recorder;
+use super::schedule::Schedule;
 use crate::control::moment;
 use crate::protocol::{HEARTBEAT_LIMIT, LoadProgress, PollLoad, StartLoad};
 

@@ -5,6 +5,7 @@ mod attack;
 mod connection;
 mod pacer;
 mod recorder;
+mod schedule;
 mod user;
 
 use std::sync::{Arc, Mutex};

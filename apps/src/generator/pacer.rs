@@ -9,24 +9,8 @@ use meshcost_core::record::REQUEST_TIMEOUT;
 use tokio::sync::oneshot;
 
 use super::attack::Attack;
+use super::schedule::Schedule;
 use crate::timer::Timer;
-
-#[derive(Debug, Clone, Copy)]
-pub struct Schedule {
-    pub start: Instant,
-    pub rate: f64,
-}
-
-impl Schedule {
-    fn due(self, request: u64) -> Instant {
-        self.start + Duration::from_secs_f64(request as f64 / self.rate)
-    }
-
-    #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "a count")]
-    pub fn due_before(self, time: Instant) -> u64 {
-        ((time - self.start).as_secs_f64() * self.rate).ceil() as u64
-    }
-}
 
 /// Leave to send one request.
 pub struct Ticket {

@@ -8,7 +8,7 @@ use meshcost_core::record::{LoadSlice, SLICE, time_of};
 use meshcost_core::scenario::{HttpLoad, Shape};
 use rustix::time::ClockId;
 
-use super::pacer::Schedule;
+use super::schedule::Schedule;
 use crate::protocol::LoadProgress;
 use crate::timer::{cpu_time, micros};
 

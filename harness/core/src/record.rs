@@ -286,8 +286,8 @@ impl MachineUsage {
         self.steal_us as f64 / (self.cpus * self.elapsed_us).max(1) as f64
     }
 
-    /// Time that was neither idle nor stolen. The kernel times idleness exactly, but only
-    /// samples user and system time, which a paced load can fall into step with.
+    /// Time that was neither idle nor stolen. Most kernels time idleness exactly, but only sample
+    /// user and system time.
     pub fn busy_us(&self) -> f64 {
         (self.cpus * self.elapsed_us) as f64 - (self.idle_us + self.steal_us) as f64
     }

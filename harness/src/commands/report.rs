@@ -27,12 +27,13 @@ pub fn report(dir: &Path, view: &View) -> Result<Exit> {
 pub fn check(dir: &Path, budgets: &Budgets, view: &View) -> Result<Exit> {
     check_destinations(&view.emit, None)?;
     let run = Folder::open(dir)?.run;
-    let limits = Budget::merged(&run.header.scenario.budget, &budgets.parsed()?);
+    let given = budgets.parsed()?;
+    let limits = if given.is_empty() { &run.header.scenario.budget } else { &given };
     if limits.is_empty() {
         return Err(Failure::input("there is no budget to check")
             .remedy("give one, like --budget latency_p99=5ms"));
     }
-    Ok(budgets.exit(show(&run, &limits, view)?.as_ref()))
+    Ok(budgets.exit(show(&run, limits, view)?.as_ref()))
 }
 
 pub fn compare(old: &Path, new: &Path, budgets: &Budgets, view: &View) -> Result<Exit> {

@@ -51,6 +51,24 @@ fn the_bff_enriches_the_backends_reply_and_never_hides_its_failure() {
 }
 
 #[test]
+fn the_backend_answers_requests_however_they_are_split_and_refuses_others() {
+    let desk = Desk::new();
+    let mut backend = desk.start("app backend --listen 127.0.0.1:0");
+    let address = address(&mut backend, "app");
+    let requests = b"GET /version HTTP/1.1\r\n\r\nGET /version?payload=2 HTTP/1.0\r\n\r\n";
+    for step in [1, 7, requests.len()] {
+        let (mut stream, mut replies) = (TcpStream::connect(&address).unwrap(), String::new());
+        stream.set_nodelay(true).unwrap();
+        requests.chunks(step).for_each(|piece| stream.write_all(piece).unwrap());
+        stream.read_to_string(&mut replies).unwrap();
+        assert!(replies.contains(r#"{"version":"1.0"}HTTP/1.1 200 OK"#), "{replies}");
+        assert!(replies.ends_with(r#"{"version":"1.0","payload":"xx"}"#), "{replies}");
+    }
+    assert_eq!(ask(&address, "GET /other").0, 404);
+    assert_eq!(ask(&address, "GET /version?payload=99999999").0, 400);
+}
+
+#[test]
 fn the_generator_and_the_meter_obey_nobody_without_the_token() {
     for app in ["generator", "meter"] {
         let desk = Desk::new();

@@ -84,6 +84,7 @@ fn a_damaged_file_is_named() {
 #[test]
 fn a_missing_trial_never_passes_a_budget_and_no_other_can_stand_in() {
     let desk = with_copy_of("linkerd-quick");
+    desk.run("check run").exits(2).says("no budget");
     desk.run("check run --budget cpu_total=10000m").exits(0);
     fs::remove_file(desk.path(TRIAL)).unwrap();
     assert!(is_flagged(&desk.row("run", "linkerd", "cpu_total"), "incomplete"));

@@ -100,7 +100,7 @@ fn known_memory_is_recovered_and_meets_each_answer_of_a_budget() {
     );
     desk.run(&borderline).exits(3).says("inconclusive");
     desk.run(&format!("{borderline} --allow-inconclusive")).exits(0);
-    desk.run("check out").exits(2).says("no budget");
+    desk.run("check out").exits(1).says("The limit is 100 MiB");
     desk.run("compare out out --budget memory_mesh=100Mi").exits(0);
 }
 

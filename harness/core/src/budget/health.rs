@@ -20,7 +20,11 @@ pub(crate) fn shortfall(block: Block, arm: &str) -> Option<String> {
         let errors = fixed(errors, 2);
         return Some(format!("{errors}% of the requests of {arm} failed (at most 1% may)"));
     }
-    let sent = block.point.conditions.iter().find(|c| c.arm == arm)?.sent_share?;
+    let conditions = block.point.conditions.iter().find(|c| c.arm == arm)?;
+    if let Some(container) = &conditions.restarted {
+        return Some(format!("{container} restarted under load in {arm}"));
+    }
+    let sent = conditions.sent_share?;
     (sent < LEAST_SENT_SHARE).then(|| {
         format!("{arm} got {}% of the offered rate (it needs 99%)", fixed(sent * 100.0, 2))
     })

@@ -41,6 +41,8 @@ pub struct Conditions {
     /// The share of the requests that fell due which went out.
     pub sent_share: Option<f64>,
     pub steal_share: Option<f64>,
+    /// A container that restarted under load, in any round.
+    pub restarted: Option<String>,
     pub connections_opened: Option<f64>,
     pub send_lag_p50_ms: Option<f64>,
     pub generator_cpu_mcpu: Option<f64>,
@@ -103,6 +105,9 @@ impl Conditions {
             arm: arm.name.clone(),
             sent_share: mean_of(rounds, Figures::sent_share),
             steal_share: mean_of(rounds, steal),
+            restarted: (rounds.iter().flat_map(|figures| &figures.trial.containers))
+                .find(|container| container.restarted.is_some())
+                .map(|container| format!("{} in {}", container.name, container.workload)),
             connections_opened: mean_of(rounds, |f| f.record.connections_opened.map(|n| n as f64)),
             send_lag_p50_ms: mean_of(rounds, |f| f.send_lag.quantile_ms(0.5)),
             generator_cpu_mcpu: mean_of(rounds, |f| f.cpu_mcpu(&[Role::Generator])),

@@ -1,5 +1,6 @@
-//! What becomes of readings that are missing.
+//! What becomes of readings that are missing or cut short.
 
+use meshcost_core::budget::{Gate, Outcome};
 use meshcost_core::comparison::{Comparison, Options};
 use meshcost_core::diagnosis::Flag;
 use meshcost_core::metric::Metric;
@@ -37,4 +38,14 @@ fn the_shutdown_in_a_last_partial_slice_is_not_counted_as_load() {
     last.load.elapsed_us /= 10;
     last.usage.containers.iter_mut().flatten().for_each(|used| used.cpu_us *= 3);
     assert_eq!(value(&run, Metric::CpuTotal).0, before);
+}
+
+#[test]
+fn a_restart_fails_any_budget_however_few_requests_it_cost() {
+    let mut run = one_round();
+    run.trials[1].containers[2].restarted = Some("OOMKilled".into());
+    let comparison = Comparison::new(&run, &Options::default()).unwrap();
+    let gate = Gate::new(&comparison, &["latency_p50=1s".parse().unwrap()]).unwrap().unwrap();
+    assert_eq!(gate.outcome, Outcome::Fail);
+    assert!(gate.findings[0].text.contains("proxy in bff restarted"), "{:?}", gate.findings);
 }

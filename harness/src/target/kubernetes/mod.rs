@@ -103,7 +103,7 @@ impl Kubernetes {
         let Err(refusal) =
             site.admit(Room::Meter, &site.blueprint.meter(node, 0, true), true).await
         else {
-            self.environment.usage_source = "cgroup counters".into();
+            self.environment.usage_source = "cgroups".into();
             return Ok(None);
         };
         site.admit(Room::Meter, &site.blueprint.meter(node, 0, false), true).await?;

@@ -18,7 +18,7 @@ fn a_whole_run_is_proven_and_metered_and_leaves_nothing() {
     let scenario =
         variant("", "memory: 64Mi", BRIEF) + "\nclient: meshed\nworkload: {backend: {replicas: 2}}";
     let run = desk.measure(&scenario, "--rounds 2 --emit json=report.json").finish().exits(0);
-    let run = run.says("in new namespaces").says("at bff under mTLS").says("cgroup counters");
+    let run = run.says("in new namespaces").says("at bff under mTLS").says("usage from cgroups");
     let run =
         run.never_says("unmetered").never_says("meter_mismatch").never_says("Requests failed");
     desk.assert_nothing_remains();
