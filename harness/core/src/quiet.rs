@@ -28,17 +28,15 @@ pub struct Selection<'a> {
 pub fn quiet_marks(slices: &[Slice]) -> Vec<bool> {
     // /proc/stat counts in 10 ms steps, so a reading of exactly the limit must not hang on rounding.
     let stolen = |slice: &Slice| slice.usage.steal_share() > MAX_STEAL * 1.01;
-    let mut usual: Vec<u64> =
-        slices.iter().filter(|s| !stolen(s)).map(|s| s.load.carried).collect();
-    usual.sort_unstable();
-    let usually_carried = usual.get(usual.len() / 2).copied().unwrap_or(0);
-
     let (mut after_steal, mut after_backlog) = (false, false);
     let mark = |slice: &Slice| {
+        let ended = slice.load.ok + slice.load.failed;
         // Under 1% of a slice's requests cannot move its 99th percentile.
-        let harmless = 1 + (slice.load.ok + slice.load.failed) / 100;
-        let backlog = (after_steal && slice.load.carried > harmless)
-            || (after_backlog && slice.load.carried > harmless + 2 * usually_carried);
+        let harmless = 1 + ended / 100;
+        // A queue that does not shrink is the arm's own, and counts.
+        let is_shrinking = ended > slice.load.due + harmless;
+        let backlog =
+            slice.load.carried > harmless && (after_steal || (after_backlog && is_shrinking));
         (after_steal, after_backlog) = (stolen(slice), backlog);
         !after_steal && !backlog
     };

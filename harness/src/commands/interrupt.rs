@@ -9,7 +9,17 @@ use crate::output;
 use crate::target::Target;
 
 #[cfg(unix)]
-pub struct Signals([(tokio::signal::unix::Signal, Exit); 3]);
+pub struct Signals(Vec<(tokio::signal::unix::Signal, Exit)>);
+
+/// Whether SIGHUP is ignored, as under `nohup`. Only Linux tells without unsafe code.
+#[cfg(unix)]
+fn outlives_terminal() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    ignored
+        .and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok())
+        .is_some_and(|mask| mask & 1 == 1)
+}
 
 #[cfg(unix)]
 impl Signals {
@@ -19,9 +29,10 @@ impl Signals {
         let kinds = [
             (SignalKind::interrupt(), Exit::Interrupted),
             (SignalKind::terminate(), Exit::Terminated),
-            (SignalKind::hangup(), Exit::Terminated),
         ];
-        Self(kinds.map(|(kind, exit)| (signal(kind).expect("these signals can be caught"), exit)))
+        let hangup = (!outlives_terminal()).then_some((SignalKind::hangup(), Exit::Terminated));
+        let catch = |(kind, exit)| (signal(kind).expect("these signals can be caught"), exit);
+        Self(kinds.into_iter().chain(hangup).map(catch).collect())
     }
 
     async fn next(&mut self) -> Exit {

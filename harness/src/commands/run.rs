@@ -217,7 +217,9 @@ fn resumed_scenario(
         return refuse("the number of rounds has changed");
     } else if !meshes.is_empty() && !meshes.iter().eq(recorded_meshes) {
         return refuse("the meshes have changed");
-    } else if local && names_a_cluster {
+    } else if header.environment.nodes.is_empty() {
+        return refuse("the run never began");
+    } else if local && (names_a_cluster || header.environment.context.is_some()) {
         return refuse("the cluster has changed");
     } else if arguments.labels.iter().any(|(key, value)| header.labels.get(key) != Some(value)) {
         return refuse("the labels have changed");

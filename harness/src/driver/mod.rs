@@ -79,12 +79,13 @@ impl<'a, T: Target> Driver<'a, T> {
         if remaining.is_empty() {
             return Ok(());
         }
+        let is_resumed = !self.folder.run.header.environment.nodes.is_empty();
         let found = self.target.survey().await?;
-        if self.inherited > 0 {
+        if is_resumed {
             sameness::of_cluster(&self.folder.run.header.environment, &found)?;
         }
         let environment = self.target.prepare().await?;
-        if self.inherited > 0 {
+        if is_resumed {
             sameness::of_source(&self.folder.run.header.environment, &environment)?;
         }
         self.folder.run.header.stopped = None;

@@ -5,7 +5,9 @@ use nix::sys::signal::Signal;
 use serde_json::Value;
 use strum::VariantNames;
 
-use crate::support::{BRIEF, Desk, eventually, is_flagged, number, processes};
+use crate::support::{
+    BRIEF, CLOSED_LOOP, Desk, PROGRAM, eventually, is_flagged, number, processes,
+};
 
 #[test]
 fn a_report_repeats_the_run_byte_for_byte_in_every_format() {
@@ -85,14 +87,15 @@ tests:
 #[test]
 fn known_memory_is_recovered_and_meets_each_answer_of_a_budget() {
     let desk = Desk::new();
-    let scenario =
-        format!("meshes: [{{name: heavy, profile: reference, add: {{memory: 256Mi}}}}]\n{BRIEF}");
+    let scenario = format!(
+        "meshes: [{{name: heavy, profile: reference, add: {{memory: 256Mi}}}}]\n{CLOSED_LOOP}"
+    );
     desk.measure(&scenario, "--local --rounds 4 --budget memory_mesh=100Mi")
         .finish()
         .exits(1)
         .says("memory_mesh");
     let added = number(&desk.row("out", "heavy", "memory_mesh"), "delta");
-    assert!((256.0..290.0).contains(&added), "{added}");
+    assert!((256.0..270.0).contains(&added), "{added}");
     desk.run("check out --budget memory_mesh=1Gi").exits(0).says("Within budget");
     let borderline = format!(
         "check out --budget cpu_total={}m",
@@ -114,7 +117,7 @@ fn no_process_outlives_the_harness_and_the_run_can_be_resumed() {
     ];
     for (signal, code) in signals {
         let desk = Desk::new();
-        let mut run = desk.measure(BRIEF, "--local --rounds 3");
+        let mut run = desk.measure(CLOSED_LOOP, "--local --rounds 3");
         run.until_it_says("round 2/3");
         run.until("a meter", |run| processes::app(run.id(), "meter"));
         let children = processes::children(run.id());
@@ -126,7 +129,7 @@ fn no_process_outlives_the_harness_and_the_run_can_be_resumed() {
         assert!(is_flagged(&desk.row("out", "reference", "cpu_total"), "incomplete"));
         desk.run("check out --budget memory_total=1Gi").exits(3);
         if code.is_none() {
-            desk.write("changed.yaml", BRIEF.replace("200", "201"));
+            desk.write("changed.yaml", CLOSED_LOOP.replace("200", "201"));
             desk.run("run changed.yaml --resume out").exits(2).says("the scenario has changed");
             desk.run("run --resume out --mesh none").exits(2).says("the meshes have changed");
             desk.run("run scenario.yaml --resume out")
@@ -146,4 +149,14 @@ fn a_round_that_loses_a_process_is_void_and_is_repeated() {
     std::thread::sleep(std::time::Duration::from_millis(300));
     processes::signal(meter, Signal::SIGKILL);
     run.finish().exits(0).says("An attempt at round 1 was void: the meter process ended");
+}
+
+#[test]
+fn under_nohup_a_closed_terminal_does_not_end_the_run() {
+    let desk = Desk::new();
+    desk.write("scenario.yaml", BRIEF);
+    let mut run = desk.spawn("nohup", &[PROGRAM, "run", "scenario.yaml", "--local", "--rounds=1"]);
+    run.until_it_says("round 1/1");
+    run.signal(Signal::SIGHUP);
+    run.finish().exits(0);
 }

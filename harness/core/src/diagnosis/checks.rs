@@ -270,6 +270,10 @@ fn unmetered(rounds: &[Figures]) -> Option<Caveat> {
             named(container),
             container.node
         ),
-        "Check that the node keeps its containers under /sys/fs/cgroup.",
+        if container.role == Role::Control {
+            "If that node is tainted, add a toleration under `cluster:` so that it gets a meter."
+        } else {
+            "Check that the node keeps its containers under /sys/fs/cgroup."
+        },
     ))
 }

@@ -60,6 +60,7 @@ fn trial(service_ms: f64, steal: &[f64], stall: (f64, f64), random: &mut ChaCha8
             latency.record(Duration::from_secs_f64((ends[due] - due as f64) / 1e3));
         });
         let load = LoadSlice {
+            due: 500,
             ok: (last - first) as u64,
             carried: (index * 500 - first) as u64,
             latency: latency.take(),
@@ -130,6 +131,15 @@ fn a_stall_of_the_mesh_counts_in_full_beside_stolen_slices() {
     let slices = trial(0.3, &steal, (2100.0, 2600.0), &mut ChaCha8Rng::seed_from_u64(3));
     assert!(!quiet::quiet_marks(&slices)[0]);
     assert!(quantile(&slices, 0.99, false).unwrap() > 460.0);
+}
+
+#[test]
+fn a_saturated_arms_own_queue_is_not_set_aside() {
+    let mut steal = [0.0; WANTED * MAX_STRETCH];
+    steal[0] = 0.2;
+    let slices = trial(1.2, &steal, (0.0, 0.0), &mut ChaCha8Rng::seed_from_u64(6));
+    assert_eq!(slices.len(), 2 + WANTED);
+    assert!(quantile(&slices, 0.5, false).unwrap() > 400.0);
 }
 
 #[test]

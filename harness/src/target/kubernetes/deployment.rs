@@ -68,7 +68,7 @@ impl Kubernetes {
         let mut control = Vec::new();
         if let Some(mesh) = &mesh {
             if mesh.bundled
-                && self.helpers.ensure_injector(&self.site, &self.choice.seats.client).await?
+                && self.helpers.ensure_injector(&mut self.site, &self.choice.seats.client).await?
             {
                 self.site.rehearse(arm, &wanted).await?;
             }

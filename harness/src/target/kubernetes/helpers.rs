@@ -10,6 +10,7 @@ use kube::{Api, ResourceExt};
 use meshcost_apps::protocol::{CONTROL_PORT, GetAuthority};
 
 use super::blueprint::{RUN_LABEL, Room, run_name};
+use super::removal::Belonging;
 use super::site::Site;
 use super::{api, forward, pods};
 use crate::driver::link::Link;
@@ -74,7 +75,7 @@ impl Helpers {
     }
 
     /// Starts the injector if it is needed and not running, and says whether it did.
-    pub async fn ensure_injector(&mut self, site: &Site, node: &str) -> Result<bool, Trouble> {
+    pub async fn ensure_injector(&mut self, site: &mut Site, node: &str) -> Result<bool, Trouble> {
         let blueprint = &site.blueprint;
         let Some(room) = blueprint.injector_room() else { return Ok(false) };
         let webhooks = Api::<Webhook>::all(site.client.clone());
@@ -99,7 +100,7 @@ impl Helpers {
         );
         link.greet().await?;
         let webhook = blueprint.webhook(room, &link.call(&GetAuthority).await?);
-        site.create_with(&webhooks, webhook, false)
+        site.acquire(Belonging::Webhook, &webhooks, webhook)
             .await
             .map_err(|error| error.failure("register the reference mesh's injector"))?;
         Ok(true)

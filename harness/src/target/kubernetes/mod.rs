@@ -29,7 +29,6 @@ pub use self::access::Lack;
 pub use self::blueprint::Blueprint;
 use self::blueprint::Room;
 use self::deployment::Current;
-use self::removal::Belonging;
 pub use self::removal::clean;
 use self::site::{Addresses, Site};
 use super::{Average, Deployment, Target};
@@ -52,7 +51,6 @@ pub struct Kubernetes {
     /// Settled once, so that a run never changes its source of usage.
     reads_cgroups: bool,
     current: Option<Current>,
-    has_belongings: bool,
 }
 
 impl Kubernetes {
@@ -69,7 +67,6 @@ impl Kubernetes {
             heartbeat: None,
             reads_cgroups: true,
             current: None,
-            has_belongings: false,
         })
     }
 
@@ -81,12 +78,8 @@ impl Kubernetes {
     /// Makes the namespaces and what is in them from the start, and claims the nodes.
     pub async fn move_in(&mut self) -> Result<()> {
         let rooms = self.site.blueprint.rooms();
-        self.has_belongings = true;
         // The heartbeat's lease comes first, so that `clean` never sees a live run without it.
-        if let Err(failure) = self.site.open(Room::Meter).await {
-            self.has_belongings = !failure.message.contains("forbidden");
-            return Err(failure);
-        }
+        self.site.open(Room::Meter).await?;
         self.heartbeat = Some(lease::Heartbeat::start(&self.site));
         lease::claim(&self.site, &self.choice.seats).await?;
         for room in rooms.iter().filter(|room| **room != Room::Meter) {
@@ -138,7 +131,7 @@ impl Kubernetes {
 
     /// Dry-runs every arm's pods, and gives what is wrong with any.
     pub async fn rehearse(&mut self) -> Result<Vec<Failure>> {
-        self.helpers.ensure_injector(&self.site, &self.choice.seats.client).await?;
+        self.helpers.ensure_injector(&mut self.site, &self.choice.seats.client).await?;
         let rehearse = async |arm| self.site.rehearse(arm, &self.workload(arm, 0)).await.err();
         Ok(join_all((0..self.addresses.len()).map(rehearse)).await.into_iter().flatten().collect())
     }
@@ -293,7 +286,7 @@ impl Target for Kubernetes {
     async fn tear_down(&mut self) -> Vec<String> {
         let was_cut_short = self.addresses.is_empty();
         self.heartbeat = None;
-        if !self.has_belongings {
+        if self.site.belongings.is_empty() {
             return Vec::new();
         } else if self.keep {
             lease::release(&self.site).await;
@@ -306,19 +299,11 @@ impl Target for Kubernetes {
             // A request to make something may still be on its way.
             tokio::time::sleep(Duration::from_millis(500)).await;
         }
-        removal::remove(
-            &self.site.client,
-            &self.site.blueprint.run,
-            &Belonging::all_of(&self.site.blueprint),
-        )
-        .await
+        removal::remove(&self.site.client, &self.site.blueprint.run, &self.site.belongings).await
     }
 
     fn belongings(&self) -> Vec<String> {
         let blueprint = &self.site.blueprint;
-        Belonging::all_of(blueprint)
-            .iter()
-            .map(|belonging| belonging.describe(&blueprint.run))
-            .collect()
+        self.site.belongings.iter().map(|belonging| belonging.describe(&blueprint.run)).collect()
     }
 }

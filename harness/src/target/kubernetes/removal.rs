@@ -12,7 +12,7 @@ use kube::{Api, Client, ResourceExt};
 use meshcost_core::report::number::counted;
 use tokio::time::{sleep, timeout};
 
-use super::blueprint::{Blueprint, RUN_LABEL, run_name};
+use super::blueprint::{RUN_LABEL, run_name};
 use super::site::Object;
 use super::{api, lease};
 use crate::failure::{Failure, Result};
@@ -29,12 +29,6 @@ pub enum Belonging {
 }
 
 impl Belonging {
-    pub fn all_of(blueprint: &Blueprint) -> Vec<Self> {
-        let kind = if blueprint.makes_namespaces() { Self::Namespace } else { Self::Contents };
-        let rooms = blueprint.rooms().into_iter().map(|room| kind(blueprint.namespace_name(room)));
-        blueprint.injector_room().map(|_| Self::Webhook).into_iter().chain(rooms).collect()
-    }
-
     pub fn describe(&self, run: &str) -> String {
         match self {
             Self::Namespace(name) => format!("the namespace {name}"),

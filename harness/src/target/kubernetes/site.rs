@@ -17,6 +17,7 @@ use serde::de::DeserializeOwned;
 
 use super::api;
 use super::blueprint::{Blueprint, RUN_LABEL, Room};
+use super::removal::Belonging;
 use crate::failure::{Failure, Result};
 
 pub trait Object: Resource + Clone + Debug + Serialize + DeserializeOwned {}
@@ -27,6 +28,8 @@ pub struct Site {
     pub blueprint: Blueprint,
     /// By namespace.
     leases: BTreeMap<String, OwnerReference>,
+    /// Whatever has been asked for and not refused, since an answer can be lost.
+    pub belongings: Vec<Belonging>,
 }
 
 /// The cluster addresses of one arm's Services.
@@ -38,7 +41,7 @@ pub struct Addresses {
 
 impl Site {
     pub fn new(client: Client, blueprint: Blueprint) -> Self {
-        Self { client, blueprint, leases: BTreeMap::new() }
+        Self { client, blueprint, leases: BTreeMap::new(), belongings: Vec::new() }
     }
 
     pub fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(
@@ -83,21 +86,39 @@ impl Site {
             .map_err(|error| error.failure(&action))
     }
 
+    /// Makes an object that must be removed in its own right.
+    pub async fn acquire<K: Object>(
+        &mut self,
+        belonging: Belonging,
+        api: &Api<K>,
+        object: K,
+    ) -> Result<K, api::Error> {
+        self.belongings.retain(|known| *known != belonging);
+        self.belongings.push(belonging);
+        let made = self.create_with(api, object, false).await;
+        if let Err(api::Error::Refused { code: 403 | 404 | 409 | 422, .. }) = made {
+            self.belongings.pop();
+        }
+        made
+    }
+
     /// Makes a room's namespace, unless it was made beforehand, and its lease.
     pub async fn open(&mut self, room: Room) -> Result<()> {
-        let name = self.blueprint.namespace_name(room);
-        if self.blueprint.makes_namespaces() {
-            let made = self
-                .create_with(&Api::all(self.client.clone()), self.blueprint.namespace(room), false)
-                .await;
-            made.map_err(|error| {
+        let (name, lease) = (self.blueprint.namespace_name(room), self.blueprint.lease(room));
+        let lease = if self.blueprint.makes_namespaces() {
+            let (api, namespace) = (Api::all(self.client.clone()), self.blueprint.namespace(room));
+            self.acquire(Belonging::Namespace(name.clone()), &api, namespace).await.map_err(|error| {
                 let remedy = "ask for the rights that `meshcost doctor` prints, or name namespaces made \
                               beforehand under `cluster: namespaces:`";
                 let failure = error.failure(&format!("make the namespace {name}"));
                 if error.is_permission() { failure.remedy(remedy) } else { failure }
             })?;
-        }
-        let lease = self.create(room, self.blueprint.lease(room)).await?;
+            self.create(room, lease).await?
+        } else {
+            let made =
+                self.acquire(Belonging::Contents(name.clone()), &self.api(room), lease).await;
+            made.map_err(|error| error.failure(&format!("make a Lease in {name}")))?
+        };
         let owner = lease.owner_ref(&()).expect("a stored object has a name and an ID");
         self.leases.insert(name, OwnerReference { block_owner_deletion: Some(true), ..owner });
         Ok(())

@@ -82,7 +82,7 @@ fn a_proof_that_cannot_be_read_is_not_called_a_failed_one() {
     let desk = Desk::on_cluster();
     let reference =
         std::fs::read_to_string(repository("manifests/profiles/reference.yaml")).unwrap();
-    desk.write("unreadable.yaml", reference.replace("port: 4591", "port: 8080"));
+    desk.write("unreadable.yaml", reference.replace("port: 4591", "port: 4543"));
     let run = desk.measure(&format!("{PRIVILEGED}{BRIEF}"), "--mesh unreadable.yaml").finish();
     run.exits(4).says("could not read the proof").never_says("not in the path").prints_no_result();
 }

@@ -19,6 +19,10 @@ pub const PROGRAM: &str = env!("CARGO_BIN_EXE_meshcost");
 /// One short test; put other keys before it.
 pub const BRIEF: &str = "tests: [{name: t, idle: 0s, http: {rate: 200, warmup: 0s, duration: 1s}}]";
 
+/// The same for tests of budgets. A closed loop has no rate that a slow machine could miss.
+pub const CLOSED_LOOP: &str =
+    "tests: [{name: t, idle: 0s, http: {users: 4, spawn_rate: 200, think: 10ms, duration: 1s}}]";
+
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }
@@ -89,7 +93,9 @@ impl Desk {
 
     pub fn spawn(&self, program: &str, arguments: &[&str]) -> Running {
         let streams = TempDir::new().unwrap();
-        let child = Command::new(program)
+        // The tests themselves may run under `nohup`.
+        let child = Command::new("env")
+            .args(["--default-signal", program])
             .args(arguments)
             .current_dir(self.folder.path())
             .env_remove("KUBERNETES_SERVICE_HOST")

@@ -124,3 +124,21 @@ fn pods_go_only_where_the_selector_and_tolerations_allow() {
         .says("so this run is same-node");
     assert!(!desk.contents("out").contains("node1"));
 }
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_run_that_is_refused_midway_takes_its_namespace_away_again() {
+    let desk = Desk::on_testbed();
+    let _guest = desk.guest();
+    let _roles =
+        desk.apply("rbac.yaml", &read_to_string(repository("manifests/rbac.yaml")).unwrap());
+    let _bindings = desk.afterwards("delete clusterrolebinding guest-read guest-namespaces");
+    for role in ["read", "namespaces"] {
+        desk.kubectl(&format!("create clusterrolebinding guest-{role} --clusterrole meshcost-{role} --serviceaccount default:meshcost-guest"));
+    }
+    desk.measure(BRIEF, "--mesh none --kubeconfig guest")
+        .finish()
+        .exits(4)
+        .says("cannot make a Lease");
+    desk.assert_nothing_remains();
+}
