@@ -65,7 +65,8 @@ impl Desk {
     }
 
     pub fn apply(&self, name: &str, manifests: &str) -> Undo<'_> {
-        self.write(name, manifests);
+        // kubectl takes a file that starts with a brace for JSON.
+        self.write(name, format!("# YAML\n{manifests}"));
         let undo = self.afterwards(&format!("delete --ignore-not-found -f {name}"));
         self.kubectl(&format!("apply -f {name}"));
         undo

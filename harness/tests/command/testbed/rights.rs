@@ -82,7 +82,7 @@ fn an_admission_policy_or_a_refused_meter_is_quoted_with_a_remedy() {
         .says("metrics.k8s.io cannot stand in")
         .says("meter_namespace_labels: {pod-security.kubernetes.io/enforce: privileged}");
 
-    let _policy = desk.apply("policy.yaml", "
+    let policy = desk.apply("policy.yaml", "
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: owners}
@@ -94,16 +94,18 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata: {name: owners}
 spec: {policyName: owners, validationActions: [Deny], matchResources: {objectSelector: {matchLabels: {meshcost/workload: bff}}}}");
-    eventually("the policy to hold", || {
+    let holds = || {
         desk.try_kubectl("run x --image=x -l meshcost/workload=bff --dry-run=server")
             .has("needs an owner")
-            .then_some(())
-    });
+    };
+    eventually("the policy to hold", || holds().then_some(()));
     desk.measure(BRIEF, "--mesh none")
         .finish()
         .exits(4)
         .says("every pod needs an owner")
         .says("have the namespace exempted");
+    drop(policy);
+    eventually("the policy to end", || (!holds()).then_some(()));
     desk.assert_nothing_remains();
 }
 
