@@ -16,6 +16,7 @@ use crate::protocol::{Command, Greeting, Hello, TOKEN_HEADER, TOKEN_VARIABLE};
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 #[derive(Debug, clap::Args)]
+#[group(skip)]
 pub struct Options {
     /// The loopback port for commands
     #[arg(long)]

@@ -296,3 +296,28 @@ fn emission<T: VariantNames + FromStr>(text: &str) -> Result<(T, PathBuf), Strin
     let unknown = |_| format!("there is no format `{name}`; {}", suggestion(&name, T::VARIANTS));
     Ok((name.parse().map_err(unknown)?, file.into()))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use clap::CommandFactory;
+
+    use super::*;
+
+    /// clap checks this only in a debug build, which then panics; the tests are optimised.
+    fn assert_distinct_names(command: &clap::Command) {
+        let groups = command.get_groups().map(clap::ArgGroup::get_id);
+        let mut seen = BTreeSet::new();
+        for name in groups.chain(command.get_arguments().map(clap::Arg::get_id)) {
+            assert!(seen.insert(name), "{name} is in `{command}` twice");
+        }
+        command.get_subcommands().for_each(assert_distinct_names);
+    }
+
+    #[test]
+    fn the_command_line_is_well_formed() {
+        assert_distinct_names(&Arguments::command());
+        Arguments::command().debug_assert();
+    }
+}
