@@ -43,6 +43,10 @@ impl Failure {
         Self::new(Exit::BadInput, message)
     }
 
+    pub fn cannot_resume(cause: &str) -> Self {
+        Self::input(format!("--resume: {cause}")).remedy("resume it as it was, or start a new run")
+    }
+
     pub fn measurement(message: impl Into<String>) -> Self {
         Self::new(Exit::NoMeasurement, message)
     }

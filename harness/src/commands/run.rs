@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use meshcost_core::budget::Budget;
-use meshcost_core::input::suggestion;
+use meshcost_core::comparison;
 use meshcost_core::plan;
 use meshcost_core::record::{Environment, FORMAT, Header};
 use meshcost_core::report::number::{counted, list};
@@ -67,10 +67,8 @@ impl<'a> Job<'a> {
         };
         scenario.budget = Budget::merged(&scenario.budget, &arguments.budgets.parsed()?);
         let against = arguments.view.against.as_deref();
-        let arms: Vec<&str> = scenario.arms.iter().map(|arm| arm.name.as_str()).collect();
-        if let Some(unknown) = against.filter(|name| !arms.contains(name)) {
-            return Err(Failure::input(format!("--against: there is no arm `{unknown}`"))
-                .remedy(suggestion(unknown, &arms)));
+        if let Some(name) = against {
+            comparison::against_index(&scenario.arms, name)?;
         }
         scenario.budget.iter().try_for_each(|budget| budget.check(&scenario, against))?;
 
@@ -194,10 +192,7 @@ fn resumed_scenario(
     header: &Header,
     local: bool,
 ) -> Result<(Scenario, PathBuf)> {
-    let refuse = |cause: &str| {
-        Err(Failure::input(format!("--resume: {cause}"))
-            .remedy("resume it as it was, or start a new run"))
-    };
+    let refuse = |cause: &str| Err(Failure::cannot_resume(cause));
     let (recorded, subject) = (&header.scenario, &arguments.subject);
     let points = || recorded.tests.iter().flat_map(|test| &test.points);
     let meshes: Vec<_> =

@@ -4,10 +4,6 @@ use meshcost_core::record::{Container, Environment, Role, Trial};
 
 use crate::failure::{Failure, Result};
 
-fn refusal(change: &str) -> Failure {
-    Failure::input(format!("--resume: {change}")).remedy("resume it as it was, or start a new run")
-}
-
 pub fn of_cluster(recorded: &Environment, found: &Environment) -> Result<()> {
     let hardware = |environment: &Environment| -> Vec<_> {
         environment
@@ -27,7 +23,7 @@ pub fn of_cluster(recorded: &Environment, found: &Environment) -> Result<()> {
     } else {
         return Ok(());
     };
-    Err(refusal(change))
+    Err(Failure::cannot_resume(change))
 }
 
 pub fn of_source(recorded: &Environment, found: &Environment) -> Result<()> {
@@ -35,7 +31,7 @@ pub fn of_source(recorded: &Environment, found: &Environment) -> Result<()> {
     if before == now {
         return Ok(());
     }
-    Err(refusal(&format!("usage came from {before}, and would now come from {now}")))
+    Err(Failure::cannot_resume(&format!("usage came from {before}, and would now come from {now}")))
 }
 
 /// The first `inherited` trials are from before a resume.
@@ -73,7 +69,7 @@ pub fn of_images(
     let is_first_since_resume =
         first < inherited && trials[inherited..].iter().all(|t| t.arm != arm);
     Err(if is_first_since_resume {
-        refusal(&change)
+        Failure::cannot_resume(&change)
     } else {
         Failure::measurement(change).remedy("start a new run")
     })

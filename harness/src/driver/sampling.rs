@@ -193,9 +193,9 @@ impl Running<'_> {
     }
 
     fn finish(mut self, unread: &Usage, with_goose: bool) -> PointRecord {
-        if let Some(averages) = &self.averages {
+        if let Some(used) = self.averages.as_ref().map(Averages::per_slice) {
             for slice in self.slices.iter_mut().filter(|slice| slice.phase == Phase::Measured) {
-                slice.usage.containers = averages.per_slice();
+                slice.usage.containers.clone_from(&used);
             }
         }
         let draining = |load| Slice { phase: Phase::Drain, load, usage: unread.clone() };

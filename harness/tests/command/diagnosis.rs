@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{available_parallelism, scope, sleep};
 use std::time::{Duration, Instant};
 
-use crate::support::{BRIEF, Desk, Outcome, Running, number, processes};
+use crate::support::{BRIEF, Desk, Outcome, Running, lasting, number, processes};
 
 /// Stolen time can hide a condition; the report must then own up to it.
 #[track_caller]
@@ -16,10 +16,6 @@ fn assert_diagnosed(outcome: &Outcome, finding: &str) {
         outcome.stderr,
         outcome.stdout
     );
-}
-
-fn timed(seconds: u32) -> String {
-    BRIEF.replace("duration: 1s", &format!("duration: {seconds}s"))
 }
 
 /// Calls `meddle` again and again with each trial's app, that trial's number and its age.
@@ -45,7 +41,7 @@ fn meddle(mut run: Running, app: &str, mut meddle: impl FnMut(u32, u32, Duration
 #[test]
 fn a_stall_of_the_backend_shows_in_p99_at_its_full_weight() {
     let desk = Desk::new();
-    let run = desk.measure(&timed(3).replace("200", "500"), "--local --rounds 1 --mesh none");
+    let run = desk.measure(&lasting(3).replace("200", "500"), "--local --rounds 1 --mesh none");
     let mut stalled = None;
     let outcome = meddle(run, "backend", |backend, _, age| {
         if age > Duration::from_secs(1) && stalled.replace(backend) != Some(backend) {
@@ -72,7 +68,7 @@ fn a_saturated_baseline_is_named_and_meets_no_budget() {
 #[test]
 fn a_generator_that_falls_behind_is_named() {
     let desk = Desk::new();
-    let run = desk.measure(&timed(3).replace("200", "500"), "--local --rounds 1 --mesh none");
+    let run = desk.measure(&lasting(3).replace("200", "500"), "--local --rounds 1 --mesh none");
     let outcome = meddle(run, "generator", |generator, _, _| {
         processes::freeze(generator, Duration::from_millis(10));
         sleep(Duration::from_millis(90));
@@ -83,7 +79,7 @@ fn a_generator_that_falls_behind_is_named() {
 #[test]
 fn a_starved_generator_voids_the_round() {
     let desk = Desk::new();
-    let run = desk.measure(&timed(2), "--local --rounds 1 --mesh none");
+    let run = desk.measure(&lasting(2), "--local --rounds 1 --mesh none");
     let outcome = meddle(run, "generator", |generator, _, _| {
         processes::freeze(generator, Duration::from_millis(60));
         sleep(Duration::from_millis(40));
@@ -128,7 +124,7 @@ fn other_work_on_the_nodes_is_named() {
 fn a_warm_up_that_had_not_settled_is_named() {
     let desk = Desk::new();
     let outcome = meddle(
-        desk.measure(&timed(3), "--local --rounds 1 --mesh none"),
+        desk.measure(&lasting(3), "--local --rounds 1 --mesh none"),
         "backend",
         |backend, _, age| {
             if age < Duration::from_millis(1300) {

@@ -93,7 +93,7 @@ impl Comparison {
     pub fn new(run: &Run, options: &Options) -> Result<Self, Error> {
         let header = &run.header;
         let arms = &header.scenario.arms;
-        let against = options.against.as_ref().map_or(Ok(0), |name| index_of(arms, name))?;
+        let against = options.against.as_ref().map_or(Ok(0), |name| against_index(arms, name))?;
         let points = figures::of_run(run, options.all_slices);
         let finished = || points.iter().flat_map(|point| &point.arms).map(Vec::len);
         if finished().all(|rounds| rounds == 0) {
@@ -205,7 +205,8 @@ impl PointSummary {
     }
 }
 
-fn index_of(arms: &[Arm], name: &str) -> Result<usize, InputError> {
+/// The place of the arm that `--against` names.
+pub fn against_index(arms: &[Arm], name: &str) -> Result<usize, InputError> {
     let names: Vec<&str> = arms.iter().map(|arm| arm.name.as_str()).collect();
     names.iter().position(|known| *known == name).ok_or_else(|| {
         InputError::new("--against", format!("there is no arm `{name}`"))

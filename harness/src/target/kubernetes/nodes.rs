@@ -3,11 +3,10 @@
 use k8s_openapi::api::core::v1::Node;
 use kube::api::ListParams;
 use kube::{Api, Client, ResourceExt};
-use meshcost_core::quantity::{Bytes, Cpu};
 use meshcost_core::record;
 use meshcost_core::scenario::{ClusterSettings, Placement, Scenario};
 
-use super::api;
+use super::{api, containers};
 use crate::failure::{Failure, Result};
 
 const ZONE: &str = "topology.kubernetes.io/zone";
@@ -140,8 +139,8 @@ fn describe(node: &Node, machine: usize) -> record::Node {
         machine,
         kernel: info.kernel_version,
         runtime: Some(info.container_runtime_version),
-        cpu_mcpu: amount("cpu").parse::<Cpu>().unwrap_or_default().millicores,
-        memory_bytes: amount("memory").parse::<Bytes>().unwrap_or_default().0,
+        cpu_mcpu: containers::millicores(amount("cpu")).unwrap_or_default(),
+        memory_bytes: containers::bytes(amount("memory")).unwrap_or_default(),
     }
 }
 

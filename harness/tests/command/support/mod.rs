@@ -23,6 +23,11 @@ pub const BRIEF: &str = "tests: [{name: t, idle: 0s, http: {rate: 200, warmup: 0
 pub const CLOSED_LOOP: &str =
     "tests: [{name: t, idle: 0s, http: {users: 4, spawn_rate: 200, think: 10ms, duration: 1s}}]";
 
+/// [`BRIEF`], for longer.
+pub fn lasting(seconds: u32) -> String {
+    BRIEF.replace("duration: 1s", &format!("duration: {seconds}s"))
+}
+
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }

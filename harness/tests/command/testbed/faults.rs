@@ -6,11 +6,7 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use crate::support::relay::Relay;
-use crate::support::{BRIEF, Desk, PROGRAM, eventually, is_flagged, processes};
-
-pub fn lasting(seconds: u32) -> String {
-    BRIEF.replace("duration: 1s", &format!("duration: {seconds}s"))
-}
+use crate::support::{BRIEF, Desk, PROGRAM, eventually, is_flagged, lasting, processes};
 
 #[test]
 #[ignore = "needs the test cluster"]

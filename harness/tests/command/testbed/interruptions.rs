@@ -5,9 +5,8 @@ use std::time::Duration;
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use super::faults::lasting;
 use crate::support::relay::Relay;
-use crate::support::{BRIEF, Desk, eventually};
+use crate::support::{BRIEF, Desk, eventually, lasting};
 
 #[test]
 #[ignore = "needs the test cluster"]
