@@ -21,3 +21,11 @@ proof:
   # Probes and scrapes are inbound requests too, on other ports.
   inbound: {direction: inbound, target_port: $port}
   mtls: {tls: "true", client_id: "*"}
+tcp_proof:
+  port: 4191
+  path: /metrics
+  counter: tcp_read_bytes_total
+  # `peer: dst` is the plain connection from the proxy to its own application.
+  inbound: {direction: inbound, peer: src, target_port: $port}
+  mtls: {tls: "true", client_id: "*"}
+  outbound: {direction: outbound, peer: dst, tls: "true", dst_namespace: $namespace}

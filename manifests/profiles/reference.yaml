@@ -17,3 +17,10 @@ proof:
   counter: reference_requests_total
   inbound: {direction: inbound}
   mtls: {mtls: "true"}
+tcp_proof:
+  port: 4591
+  path: /metrics
+  counter: reference_bytes_total
+  inbound: {direction: inbound}
+  mtls: {mtls: "true"}
+  outbound: {direction: outbound}

@@ -82,7 +82,12 @@ fn explain(file: &str, error: &Error) -> InputError {
     let at = |cause| InputError::at(file, error.location().unwrap_or(Location::UNKNOWN), cause);
     match error.original_error() {
         Error::SerdeUnknownField { field, expected, .. } => {
-            at(format!("unknown key `{field}`")).remedy(suggestion(field, expected))
+            let remedy = match field.as_str() {
+                "via" | "from" | "clients" => "it belongs to a test, beside `http` or `iperf3`".into(),
+                "keepalive" | "protocol" => "it belongs inside `http` or `capacity`".into(),
+                _ => suggestion(field, expected),
+            };
+            at(format!("unknown key `{field}`")).remedy(remedy)
         }
         Error::SerdeUnknownVariant { variant, expected, .. } => {
             at(format!("unknown value `{variant}`")).remedy(suggestion(variant, expected))

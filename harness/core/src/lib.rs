@@ -5,12 +5,14 @@
 
 pub mod budget;
 pub mod calibration;
+pub mod capacity;
 pub mod compare;
 pub mod comparison;
 pub mod diagnosis;
 pub mod estimate;
 pub mod exposition;
 pub mod figures;
+pub mod flows;
 pub mod histogram;
 pub mod import;
 pub mod input;
@@ -19,6 +21,7 @@ pub mod plan;
 pub mod profile;
 pub mod proof;
 pub mod quantity;
+pub mod query;
 pub mod quiet;
 pub mod record;
 pub mod report;

@@ -30,6 +30,14 @@ pub struct Count(pub u64);
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
 pub struct Rate(pub f64);
 
+/// Bits a second, above zero: `200Mbit/s`, or `200M` as for iperf3.
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+pub struct Bitrate(pub f64);
+
+/// From `0%` to `100%`.
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+pub struct Percent(pub f64);
+
 pub const MIB: f64 = 1_048_576.0;
 
 impl Span {
@@ -191,6 +199,43 @@ impl FromStr for Count {
     }
 }
 
+impl FromStr for Bitrate {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let unreadable = || format!("`{text}` is not a bit rate; write it like 200Mbit/s or 20G");
+        let (number, unit) = leading_number(text.trim()).ok_or_else(unreadable)?;
+        let endings = ["bits/s", "bit/s", "bits/sec", "bps", "b/s", "bit"];
+        let size = match endings.iter().find_map(|end| unit.strip_suffix(end)).unwrap_or(unit) {
+            "" if !unit.is_empty() => 1.0,
+            "k" | "K" => 1e3,
+            "m" | "M" => 1e6,
+            "g" | "G" => 1e9,
+            _ => return Err(unreadable()),
+        };
+        Some(Self(number * size)).filter(|rate| (1.0..=1e13).contains(&rate.0)).ok_or_else(unreadable)
+    }
+}
+
+impl fmt::Display for Bitrate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let units = [(1e9, "G"), (1e6, "M"), (1e3, "k")];
+        let (size, prefix) = units.into_iter().find(|(size, _)| self.0 >= *size).unwrap_or((1.0, ""));
+        write!(f, "{} {prefix}bit/s", self.0 / size)
+    }
+}
+
+impl FromStr for Percent {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match leading_number(text.trim()) {
+            Some((number @ ..=100.0, "%") | (number @ 0.0, "")) => Ok(Self(number)),
+            _ => Err(format!("`{text}` is not a percentage; write it like 1% or 0.5%")),
+        }
+    }
+}
+
 /// Reads a value through `FromStr`, whether or not it was quoted.
 pub(crate) fn from_scalar<'de, D, T>(deserializer: D) -> Result<T, D::Error>
 where
@@ -209,7 +254,7 @@ macro_rules! read_as_text {
         }
     )*};
 }
-read_as_text!(Span, Cpu, Bytes, Count, Rate);
+read_as_text!(Span, Cpu, Bytes, Count, Rate, Bitrate, Percent);
 
 macro_rules! write_as_text {
     ($($kind:ty),*) => {$(
@@ -246,6 +291,16 @@ mod tests {
         assert!("1K".parse::<Bytes>().is_err());
         for text in ["0", "-1", "2.5", ""] {
             assert!(text.parse::<Count>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn reads_bit_rates_and_never_takes_bytes_for_bits() {
+        for text in ["200M", "200m", "200Mbit/s", "200 Mbps", "0.2G", "200_000kbit"] {
+            assert_eq!(text.parse(), Ok(Bitrate(2e8)), "{text}");
+        }
+        for text in ["200", "200MB/s", "200MBps", "200Mi", "0M", "1,5G"] {
+            assert!(text.parse::<Bitrate>().is_err(), "{text}");
         }
     }
 

@@ -1,7 +1,8 @@
 //! What a run leaves behind: raw readings only, from which every report is made.
 //!
 //! Folders written by any release must open in every later one. A new field needs
-//! `#[serde(default)]`; any other change needs a new [`FORMAT`] and a migration.
+//! `#[serde(default)]`; any other change needs a migration. [`FORMAT`] rises whenever an older
+//! release would misread a newer folder.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -9,12 +10,17 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::histogram::Packed;
+use crate::capacity::Step;
+use crate::flows::{Flow, Pair};
+use crate::histogram::{Histogram, Packed};
 use crate::metric::Metric;
 use crate::profile::Labels;
+use crate::query::Answer;
 use crate::scenario::{Placement, Point, Scenario};
 
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
+/// The node of a process that ran on the machine of the harness, outside the cluster.
+pub const OUTSIDE: &str = "(outside)";
 pub const SLICE: Duration = Duration::from_millis(500);
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -77,6 +83,15 @@ pub struct Environment {
     pub services: Option<usize>,
     /// Where CPU and memory were read. An imported run has no nodes, and names its tools here.
     pub usage_source: String,
+    /// The clusters of arms that have a `context` of their own.
+    #[serde(default)]
+    pub other_clusters: Vec<OtherCluster>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct OtherCluster {
+    pub arms: Vec<String>,
+    pub environment: Environment,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -91,6 +106,12 @@ pub struct Node {
 }
 
 impl Environment {
+    /// Where an arm ran, if that was not here.
+    pub fn elsewhere(&self, arm: &str) -> Option<&Self> {
+        let mut others = self.other_clusters.iter();
+        others.find(|other| other.arms.iter().any(|own| own == arm)).map(|other| &other.environment)
+    }
+
     /// One node of each machine, so that shared cores are not counted twice.
     pub fn machines(&self) -> Vec<&Node> {
         let by_machine: BTreeMap<_, _> = self.nodes.iter().map(|n| (n.machine, n)).collect();
@@ -143,6 +164,9 @@ pub struct Container {
     pub memory_limit_bytes: Option<u64>,
     /// Why it restarted during the trial, if it did.
     pub restarted: Option<String>,
+    /// A proxy with a pod of its own, which outlasts the trial and may serve other pods too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shared: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -158,6 +182,18 @@ pub struct PointRecord {
     /// Stands in for the slices in an imported run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub imported: Option<Imported>,
+    /// The ends of an `iperf3` test's flows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pairs: Vec<Pair>,
+    /// The steps of a `capacity` test. The slices are those of the best.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub search: Vec<Step>,
+    /// By the name of the Prometheus query.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub answers: BTreeMap<String, Answer>,
+    /// The start of the reply to the test's `verify`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verified: Option<String>,
 }
 
 /// One repeat, as another tool reported it.
@@ -195,10 +231,22 @@ pub struct HopProof {
     pub workload: String,
     /// Both ends of the hop are meshed.
     pub needs_mtls: bool,
-    /// The generator's successful requests.
+    /// The generator's successful requests, or the least that its load can have amounted to.
     pub expected: u64,
     pub seen: u64,
     pub seen_mtls: u64,
+    #[serde(default)]
+    pub unit: ProofUnit,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ProofUnit {
+    #[default]
+    Requests,
+    Bytes,
+    /// Bytes, behind the way into the user's own workload, where any amount will do.
+    Traffic,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -238,6 +286,20 @@ pub struct LoadSlice {
     pub send_lag: Packed,
     /// The generator's CPU time by its own count, as a check on the meter.
     pub own_cpu_us: u64,
+    /// In the order of the test's mix, if that has several requests.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub by_request: Vec<RequestSlice>,
+    /// In an `iperf3` test, these stand in for all the above.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flows: Vec<Flow>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RequestSlice {
+    pub ok: u64,
+    pub failed: u64,
+    pub latency_sum_ns: u64,
+    pub latency: Packed,
 }
 
 /// What the meters read in one slice.
@@ -276,6 +338,39 @@ fn is_zero(number: &u64) -> bool {
 }
 
 impl LoadSlice {
+    /// What several generators saw in the same slice, as one.
+    pub fn pooled(parts: &[Self]) -> Self {
+        if let [only] = parts {
+            return only.clone();
+        }
+        let sum = |field: fn(&Self) -> u64| parts.iter().map(field).sum();
+        let merge = |field: fn(&Self) -> &Packed| Histogram::merged(parts.iter().map(field)).take();
+        let request = |index: usize| {
+            let parts = || parts.iter().filter_map(|part| part.by_request.get(index));
+            RequestSlice {
+                ok: parts().map(|part| part.ok).sum(),
+                failed: parts().map(|part| part.failed).sum(),
+                latency_sum_ns: parts().map(|part| part.latency_sum_ns).sum(),
+                latency: Histogram::merged(parts().map(|part| &part.latency)).take(),
+            }
+        };
+        Self {
+            elapsed_us: parts.iter().map(|part| part.elapsed_us).max().unwrap_or(0),
+            due: sum(|part| part.due),
+            sent: sum(|part| part.sent),
+            ok: sum(|part| part.ok),
+            failed: sum(|part| part.failed),
+            carried: sum(|part| part.carried),
+            latency_sum_ns: sum(|part| part.latency_sum_ns),
+            latency: merge(|part| &part.latency),
+            service_time: merge(|part| &part.service_time),
+            send_lag: merge(|part| &part.send_lag),
+            own_cpu_us: sum(|part| part.own_cpu_us),
+            by_request: (0..parts.first().map_or(0, |p| p.by_request.len())).map(request).collect(),
+            flows: Vec::new(),
+        }
+    }
+
     pub fn is_whole(&self) -> bool {
         u128::from(self.elapsed_us) == SLICE.as_micros()
     }

@@ -187,6 +187,7 @@ impl Model {
             expected,
             seen: expected,
             seen_mtls: if needs_mtls { expected } else { 0 },
+            unit: ProofUnit::Requests,
         };
         let proof = arm.mesh().map(|_| [("bff", false), ("backend", true)].map(hop).into());
         PointRecord { slices, proof: proof.unwrap_or_default(), ..PointRecord::default() }

@@ -12,6 +12,9 @@ use crate::figures::PointFigures;
 use crate::record::Run;
 use crate::report::number::counted;
 
+/// The cause under which requests are counted that found no free port to connect from.
+pub const OUT_OF_PORTS: &str = "out of ports";
+
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema, strum::Display,
 )]

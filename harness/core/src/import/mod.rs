@@ -184,15 +184,11 @@ fn scenario(
         rounds: repeats.iter().map(Vec::len).max().unwrap_or(0),
         arms: arms.iter().map(|(name, _)| Arm::plain(name)).collect(),
         // Nothing was deployed, so none of these settings applies.
-        workload: Workload {
-            backend_version: Version::default(),
-            backend_delay: Span::default(),
-            backend_replicas: 0,
-            bff_replicas: 0,
-        },
+        workload: Workload::default(),
+        prometheus: None,
         client: Client::default(),
         placement: Placement::default(),
         cluster: ClusterSettings::default(),
-        tests: vec![Test { name: name.into(), idle: Span::default(), points }],
+        tests: vec![Test { name: name.into(), idle: Span::default(), points, traffic: scenario::Traffic::default() }],
     }
 }

@@ -71,9 +71,17 @@ impl Toleration {
     }
 }
 
-fn is_namespace_name(name: &str) -> bool {
+pub(super) fn is_namespace_name(name: &str) -> bool {
     (1..=63).contains(&name.len())
         && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+}
+
+pub(super) fn check_secret_name(secret: &str) -> Result<(), Fault> {
+    let (namespace, name) = secret.split_once('/').unwrap_or(("own", secret));
+    if is_namespace_name(namespace) && name.split('.').all(is_namespace_name) {
+        return Ok(());
+    }
+    fault(format!("`{secret}` cannot name a Secret"), "write NAME or NAMESPACE/NAME")
 }
 
 impl ClusterSettings {
@@ -94,16 +102,7 @@ impl ClusterSettings {
         {
             return fault("a request is above its limit", "lower `requests`, or raise `limits`");
         }
-        let is_secret = |secret: &&String| {
-            let (namespace, name) = secret.split_once('/').unwrap_or(("own", secret));
-            is_namespace_name(namespace) && name.split('.').all(is_namespace_name)
-        };
-        if let Some(secret) = self.pull_secrets.iter().find(|secret| !is_secret(secret)) {
-            return fault(
-                format!("`{secret}` cannot name a Secret"),
-                "write NAME or NAMESPACE/NAME",
-            );
-        }
+        self.pull_secrets.iter().try_for_each(|secret| check_secret_name(secret))?;
         if self.namespaces.is_empty() { Ok(()) } else { self.check_namespaces(arms) }
     }
 

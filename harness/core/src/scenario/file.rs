@@ -6,10 +6,16 @@ use std::marker::PhantomData;
 
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, IntoDeserializer, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_saphyr::Spanned;
 
-use super::{Client, ClusterSettings, KnownCost, Placement, Version};
+use super::capacity::CapacityEntry;
+use super::prometheus::PrometheusEntry;
+use super::streams::Iperf3Entry;
+use super::{
+    Client, ClusterScoped, ClusterSettings, FixedNamespace, Ingress, KnownCost, Origin, Placement,
+    Protocol, Request, Version, Via,
+};
 use crate::profile::Labels;
 use crate::quantity::{Bytes, Count, Rate, Span};
 
@@ -18,37 +24,51 @@ use crate::quantity::{Bytes, Count, Rate, Span};
 pub struct ScenarioFile {
     pub name: Option<Spanned<String>>,
     pub rounds: Option<Spanned<Count>>,
-    pub meshes: Option<Spanned<Vec<Spanned<MeshEntry>>>>,
-    #[serde(default)]
-    pub workload: WorkloadEntry,
+    pub meshes: Option<Vec<Spanned<TextOr<Variant>>>>,
+    pub workload: Option<Spanned<WorkloadEntry>>,
     #[serde(default)]
     pub client: Client,
     #[serde(default)]
     pub placement: Placement,
     pub cluster: Option<Spanned<ClusterSettings>>,
+    pub prometheus: Option<Spanned<PrometheusEntry>>,
     pub tests: Spanned<Vec<Spanned<TestEntry>>>,
     /// From `[TEST:]METRIC` to its limit.
     #[serde(default)]
     pub budget: BTreeMap<String, Spanned<String>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Variant {
     pub name: Option<String>,
     pub profile: Option<String>,
     pub annotations: Labels,
     pub add: KnownCost,
+    pub context: Option<String>,
 }
 
-/// A profile's name, or a variant of one.
-pub struct MeshEntry(pub Variant);
+/// A value that is written as text, or as a map.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+pub enum TextOr<T> {
+    Text(String),
+    Other(T),
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct WorkloadEntry {
-    pub backend: BackendEntry,
-    pub bff: BffEntry,
+    pub backend: Option<BackendEntry>,
+    pub bff: Option<BffEntry>,
+    pub hops: Option<Count>,
+    pub manifests: Option<Paths>,
+    pub fixed_namespace: Option<FixedNamespace>,
+    pub cluster_scoped: Option<ClusterScoped>,
+    pub skip: Vec<String>,
+    pub idle: Vec<String>,
+    pub nodes: Option<Count>,
+    pub ready_timeout: Option<Span>,
 }
 
 #[derive(Default, Deserialize)]
@@ -57,6 +77,7 @@ pub struct BackendEntry {
     pub version: Version,
     pub delay: Option<Spanned<Span>>,
     pub payload: Bytes,
+    pub ceiling: Option<Count>,
     pub replicas: Option<Spanned<Count>>,
 }
 
@@ -71,7 +92,18 @@ pub struct BffEntry {
 pub struct TestEntry {
     pub name: Option<String>,
     pub idle: Option<Span>,
-    pub http: Spanned<HttpEntry>,
+    pub http: Option<Spanned<HttpEntry>>,
+    pub iperf3: Option<Spanned<Iperf3Entry>>,
+    pub capacity: Option<Spanned<CapacityEntry>>,
+    pub via: Option<Via>,
+    #[serde(default)]
+    pub from: Origin,
+    #[serde(default)]
+    pub ingress: Ingress,
+    pub clients: Option<Count>,
+    #[serde(default)]
+    pub requests: Vec<Spanned<Request>>,
+    pub verify: Option<Spanned<Request>>,
 }
 
 #[derive(Deserialize)]
@@ -87,32 +119,44 @@ pub struct HttpEntry {
     pub payload: Option<Sweep<Bytes>>,
     pub warmup: Option<Span>,
     pub duration: Option<Span>,
+    #[serde(default)]
+    pub protocol: Protocol,
+    pub keepalive: Option<bool>,
 }
+
+/// One path, or a list of them.
+pub struct Paths(pub Vec<String>);
 
 /// One value, or a list of them in ascending order.
 pub struct Sweep<T>(pub Vec<T>);
 
-impl<'de> Deserialize<'de> for MeshEntry {
+struct TextOrMap<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for TextOrMap<T> {
+    type Value = TextOr<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("text or a map; put a number, `true` or `false` in quotes")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<TextOr<T>, E> {
+        Ok(TextOr::Text(text.into()))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<TextOr<T>, A::Error> {
+        T::deserialize(MapAccessDeserializer::new(map)).map(TextOr::Other)
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for TextOr<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct NameOrVariant;
+        deserializer.deserialize_any(TextOrMap(PhantomData))
+    }
+}
 
-        impl<'de> Visitor<'de> for NameOrVariant {
-            type Value = Variant;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a profile's name, or a map with `name` and `profile`")
-            }
-
-            fn visit_str<E: de::Error>(self, name: &str) -> Result<Variant, E> {
-                Ok(Variant { profile: Some(name.into()), ..Variant::default() })
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Variant, A::Error> {
-                Variant::deserialize(MapAccessDeserializer::new(map))
-            }
-        }
-
-        deserializer.deserialize_any(NameOrVariant).map(Self)
+impl<'de> Deserialize<'de> for Paths {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(OneOrList(PhantomData)).map(Self)
     }
 }
 

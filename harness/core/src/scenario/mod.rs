@@ -1,20 +1,32 @@
 //! A scenario with every default filled in and every profile read. Result folders hold this form.
 
+mod capacity;
 mod cluster;
 mod file;
 mod load;
 mod points;
+mod prometheus;
 mod resolve;
+mod streams;
+mod test;
+mod traffic;
+mod workload;
 
 use std::str::FromStr;
-use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
+pub use self::capacity::Search;
 pub use self::cluster::{ClusterSettings, METER, Resources, Toleration};
+pub use self::file::TextOr;
 pub use self::load::{HttpLoad, Point, Shape};
-pub use self::resolve::{Context, MAX_ROUNDS, parse};
+pub use self::prometheus::{Prometheus, Query, Source};
+pub use self::resolve::{Context, MAX_ROUNDS, parse, parse_alone};
+pub use self::streams::{Streams, Transport};
+pub use self::test::Test;
+pub use self::traffic::{Binary, Credential, Ingress, Origin, Protocol, Request, Traffic, Via};
+pub use self::workload::{ClusterScoped, FixedNamespace, OwnWorkload, Workload};
 use crate::budget::Budget;
 use crate::profile::{Labels, Profile};
 use crate::quantity::{Bytes, Cpu, Span, from_scalar};
@@ -30,6 +42,12 @@ pub const BUILT_IN: &[(&str, &str)] = &[
     ("sweep", include_str!("../../scenarios/sweep.yaml")),
     ("calibrate", include_str!("../../scenarios/calibrate.yaml")),
     ("ci", include_str!("../../scenarios/ci.yaml")),
+    ("bandwidth", include_str!("../../scenarios/bandwidth.yaml")),
+    ("parallel-bandwidth", include_str!("../../scenarios/parallel-bandwidth.yaml")),
+    ("node-matrix", include_str!("../../scenarios/node-matrix.yaml")),
+    ("ab", include_str!("../../scenarios/ab.yaml")),
+    ("grpc", include_str!("../../scenarios/grpc.yaml")),
+    ("capacity", include_str!("../../scenarios/capacity.yaml")),
 ];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -45,6 +63,8 @@ pub struct Scenario {
     pub tests: Vec<Test>,
     #[serde(default)]
     pub budget: Vec<Budget>,
+    #[serde(default)]
+    pub prometheus: Option<Prometheus>,
 }
 
 /// One way to deploy the workload.
@@ -55,6 +75,9 @@ pub struct Arm {
     pub profile: Option<Profile>,
     pub annotations: Labels,
     pub add: KnownCost,
+    /// A kubeconfig context of its own, in place of the run's.
+    #[serde(default)]
+    pub context: Option<String>,
 }
 
 impl Arm {
@@ -65,6 +88,7 @@ impl Arm {
             profile: None,
             annotations: Labels::new(),
             add: KnownCost::default(),
+            context: None,
         }
     }
 
@@ -74,7 +98,7 @@ impl Arm {
     }
 
     pub fn is_second_baseline(&self) -> bool {
-        self.profile.is_some() && self.mesh().is_none()
+        self.profile.is_some() && self.mesh().is_none() && self.context.is_none()
     }
 }
 
@@ -85,14 +109,6 @@ pub struct KnownCost {
     pub delay: Span,
     pub cpu: Cpu,
     pub memory: Bytes,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Workload {
-    pub backend_version: Version,
-    pub backend_delay: Span,
-    pub backend_replicas: usize,
-    pub bff_replicas: usize,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, strum::Display)]
@@ -142,20 +158,4 @@ pub enum Placement {
     CrossNode,
     SameNode,
     CrossZone,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Test {
-    pub name: String,
-    /// How long usage is read before any load.
-    pub idle: Span,
-    /// More than one makes a sweep, which runs in this order on the same pods.
-    pub points: Vec<Point>,
-}
-
-impl Test {
-    /// The time that one trial spends measuring, where that is known beforehand.
-    pub fn planned_time(&self) -> Duration {
-        self.idle.0 + self.points.iter().map(|point| point.http.planned_time()).sum::<Duration>()
-    }
 }

@@ -5,10 +5,10 @@ use super::resolve::{Fault, at_most, fault};
 use super::{HttpLoad, Point, Shape};
 use crate::quantity::{Bytes, Count, Span};
 
-const MAX_CONNECTIONS: u64 = 20_000;
+pub(super) const MAX_CONNECTIONS: u64 = 20_000;
 const MAX_POINTS: usize = 100;
-const MAX_RATE: f64 = 1e6;
-const MAX_PAYLOAD: Bytes = Bytes(64 << 20);
+pub(super) const MAX_RATE: f64 = 1e6;
+pub(super) const MAX_PAYLOAD: Bytes = Bytes(64 << 20);
 
 pub fn points(test: &str, http: &HttpEntry, default_payload: Bytes) -> Result<Vec<Point>, Fault> {
     fn axis<T: Copy>(sweep: Option<&Sweep<T>>) -> Vec<Option<T>> {

@@ -1,20 +1,17 @@
 //! Checks a typed scenario, once, and fills in its defaults.
 
-use serde_saphyr::{Location, Spanned};
+use serde_saphyr::Location;
 
-use super::file::{ScenarioFile, TestEntry, Variant, WorkloadEntry};
-use super::points::points;
-use super::{Arm, BASELINE, ClusterSettings, KnownCost, Scenario, Test, Workload};
+use super::file::{ScenarioFile, TextOr, Variant};
+use super::{Arm, BASELINE, ClusterSettings, KnownCost, Scenario, test, workload};
 use crate::budget::Budget;
 use crate::input::{InputError, parse_yaml, suggestion};
 use crate::profile::Profile;
-use crate::quantity::{Bytes, Count, Span};
+use crate::quantity::{Bytes, Count};
 use crate::record::REQUEST_TIMEOUT;
 
 pub const MAX_ROUNDS: u16 = 1000;
 const MAX_TRIALS: usize = 10_000;
-const MAX_REPLICAS: u64 = 100;
-const MAX_TEST_TIME: Span = Span::from_millis(24 * 3_600_000);
 const MAX_NAME_CHARS: usize = 63;
 
 /// What a scenario depends on besides its text.
@@ -38,13 +35,22 @@ pub(super) fn fault<T>(cause: impl Into<String>, remedy: impl Into<String>) -> R
 }
 
 impl Context<'_> {
-    fn at<T>(&self, location: Location, result: Result<T, Fault>) -> Result<T, InputError> {
+    pub(super) fn at<T>(&self, location: Location, result: Result<T, Fault>) -> Result<T, InputError> {
         result.map_err(|(cause, remedy)| InputError::at(self.file, location, cause).remedy(remedy))
     }
 }
 
 pub fn parse(text: &str, context: &Context) -> Result<Scenario, InputError> {
-    let file: ScenarioFile = parse_yaml(context.file, text)?;
+    resolve(parse_yaml(context.file, text)?, context)
+}
+
+/// As [`parse`], with the baseline as the only arm, and so with no budget.
+pub fn parse_alone(text: &str, context: &Context) -> Result<Scenario, InputError> {
+    let file = parse_yaml(context.file, text)?;
+    resolve(ScenarioFile { meshes: Some(Vec::new()), budget: [].into(), ..file }, context)
+}
+
+fn resolve(file: ScenarioFile, context: &Context) -> Result<Scenario, InputError> {
     let name = match &file.name {
         Some(name) => context.at(name.referenced, checked_name(&name.value))?,
         None => context.default_name.to_owned(),
@@ -53,17 +59,30 @@ pub fn parse(text: &str, context: &Context) -> Result<Scenario, InputError> {
         Some(n) => context.at(n.referenced, at_most(n.value, MAX_ROUNDS.into(), "rounds"))?,
         None => 6,
     };
+    let prometheus = file.prometheus.as_ref();
+    let prometheus = prometheus.map(|p| context.at(p.referenced, p.value.resolve(context.local)));
     let mut scenario = Scenario {
         name,
         rounds: context.rounds.unwrap_or(typed_rounds),
         arms: arms(&file, context)?,
-        workload: workload(&file.workload, context)?,
-        tests: tests(&file, context)?,
+        workload: workload::resolve(file.workload.as_ref(), context)?,
+        tests: Vec::new(),
         client: file.client,
         placement: file.placement,
         cluster: ClusterSettings::default(),
         budget: Vec::new(),
+        prometheus: prometheus.transpose()?,
     };
+    let backend = file.workload.as_ref().and_then(|workload| workload.value.backend.as_ref());
+    let payload = backend.map(|backend| backend.payload).unwrap_or_default();
+    for entry in &file.tests.value {
+        let test = test::resolve(entry, &scenario, payload, context)?;
+        scenario.tests.push(test);
+    }
+    if scenario.tests.is_empty() {
+        let empty = fault("`tests` is empty", "add one, such as `- http: {rate: 100}`");
+        return context.at(file.tests.referenced, empty);
+    }
     if let Some(cluster) = file.cluster.filter(|_| !context.local) {
         context.at(cluster.referenced, cluster.value.check(&scenario.arms))?;
         scenario.cluster = cluster.value;
@@ -84,7 +103,7 @@ pub fn parse(text: &str, context: &Context) -> Result<Scenario, InputError> {
     Ok(scenario)
 }
 
-fn checked_name(name: &str) -> Result<String, Fault> {
+pub(super) fn checked_name(name: &str) -> Result<String, Fault> {
     if name.trim().is_empty()
         || name.chars().count() > MAX_NAME_CHARS
         || name.contains(char::is_control)
@@ -121,13 +140,12 @@ fn arms(file: &ScenarioFile, context: &Context) -> Result<Vec<Arm>, InputError> 
                 })?;
             }
         }
-        Some(meshes) if meshes.value.is_empty() => {
-            let empty = fault("`meshes` is empty", "name a mesh, or remove the key");
-            return context.at(meshes.referenced, empty);
-        }
         Some(meshes) => {
-            for entry in &meshes.value {
-                let variant = &entry.value.0;
+            for entry in meshes {
+                let variant = &match &entry.value {
+                    TextOr::Text(name) => Variant { profile: Some(name.clone()), ..Variant::default() },
+                    TextOr::Other(variant) => variant.clone(),
+                };
                 let profile = profile_of(variant, entry.referenced, context)?;
                 context.at(entry.referenced, add(profile, variant))?;
             }
@@ -177,6 +195,9 @@ fn checked_arm(
     if local && !variant.annotations.is_empty() {
         return fault("--local has no pods to annotate", "use a cluster, or remove `annotations`");
     }
+    if local && variant.context.is_some() {
+        return fault("--local uses no cluster", "drop --local, or remove `context`");
+    }
     if variant.add != KnownCost::default() && !profile.bundled {
         return fault("only the reference sidecar can `add` costs", "use `profile: reference`");
     }
@@ -191,64 +212,6 @@ fn checked_arm(
         profile: Some(profile),
         annotations: variant.annotations.clone(),
         add: variant.add,
+        context: variant.context.clone(),
     })
-}
-
-fn workload(entry: &WorkloadEntry, context: &Context) -> Result<Workload, InputError> {
-    let replicas = |typed: &Option<Spanned<Count>>| match typed {
-        Some(n) if context.local && n.value.0 > 1 => context.at(
-            n.referenced,
-            fault("--local runs one replica of each app", "use a cluster, or `replicas: 1`"),
-        ),
-        Some(n) => context.at(n.referenced, at_most(n.value, MAX_REPLICAS, "replicas")),
-        None => Ok(1),
-    };
-    let backend_delay = match &entry.backend.delay {
-        Some(delay) if delay.value.0 >= REQUEST_TIMEOUT => context.at(
-            delay.referenced,
-            fault("every request would time out at this delay", "use less than 10s"),
-        )?,
-        Some(delay) => delay.value,
-        None => Span::default(),
-    };
-    Ok(Workload {
-        backend_version: entry.backend.version,
-        backend_delay,
-        backend_replicas: replicas(&entry.backend.replicas)?,
-        bff_replicas: replicas(&entry.bff.replicas)?,
-    })
-}
-
-fn tests(file: &ScenarioFile, context: &Context) -> Result<Vec<Test>, InputError> {
-    let mut tests: Vec<Test> = Vec::new();
-    for entry in &file.tests.value {
-        let TestEntry { name, idle, http } = &entry.value;
-        let name = name.clone().unwrap_or_else(|| format!("test-{}", tests.len() + 1));
-        let name = context.at(entry.referenced, checked_name(&name))?;
-        let points = points(&name, &http.value, file.workload.backend.payload);
-        let test = Test {
-            name,
-            idle: idle.unwrap_or(Span::from_millis(1000)),
-            points: context.at(http.referenced, points)?,
-        };
-        context.at(entry.referenced, check_test(&test, &tests))?;
-        tests.push(test);
-    }
-    if tests.is_empty() {
-        let empty = fault("`tests` is empty", "add one, such as `- http: {rate: 100}`");
-        return context.at(file.tests.referenced, empty);
-    }
-    Ok(tests)
-}
-
-fn check_test(test: &Test, earlier: &[Test]) -> Result<(), Fault> {
-    let series = |test: &Test| test.points.iter().map(|p| p.series.clone()).collect::<Vec<_>>();
-    let own = series(test);
-    if earlier.iter().any(|e| e.name == test.name || series(e).iter().any(|s| own.contains(s))) {
-        return fault(format!("two tests are named `{}`", test.name), "rename one");
-    }
-    if test.planned_time() > MAX_TEST_TIME.0 {
-        return fault("one trial of this test would take over 24 hours", "shorten it");
-    }
-    Ok(())
 }
