@@ -38,11 +38,13 @@ impl Step {
     /// `load` is the search's at this rate.
     pub fn judge(search: &Search, rate: f64, load: &HttpLoad, record: &PointRecord) -> Self {
         let chosen = quiet::select(&record.slices, load, false).slices;
-        let sum = |of: fn(&LoadSlice) -> u64| chosen.iter().map(|s| of(&s.load) as f64).sum::<f64>();
+        let sum =
+            |of: fn(&LoadSlice) -> u64| chosen.iter().map(|s| of(&s.load) as f64).sum::<f64>();
         let (ok, failed) = (record.slices.iter())
             .fold((0, 0), |(ok, failed), slice| (ok + slice.load.ok, failed + slice.load.failed));
         let errors_pct = failed as f64 * 100.0 / (ok + failed).max(1) as f64;
-        let p99_ms = Histogram::merged(chosen.iter().map(|s| &s.load.latency)).rough_quantile_ms(0.99);
+        let p99_ms =
+            Histogram::merged(chosen.iter().map(|s| &s.load.latency)).rough_quantile_ms(0.99);
         let outcome = if errors_pct > search.errors_pct {
             Outcome::Errors
         } else if sum(|load| load.ok + load.failed) + 1.0 < sum(|load| load.due) * LEAST_KEPT_UP {
@@ -54,7 +56,8 @@ impl Step {
         };
         let gave_out =
             starved_generator(&record.slices).is_some() || record.errors.contains_key(OUT_OF_PORTS);
-        let outcome = if outcome != Outcome::Held && gave_out { Outcome::GeneratorLimit } else { outcome };
+        let outcome =
+            if outcome != Outcome::Held && gave_out { Outcome::GeneratorLimit } else { outcome };
         Self { rate, p99_ms, errors_pct, outcome }
     }
 }

@@ -123,7 +123,12 @@ impl Timeline {
     }
 
     /// The part of a count that falls in a slice, taking each interval's as even.
-    fn within(&self, entries: &[Entry], slice: usize, count: fn(&Interval) -> Option<f64>) -> Option<f64> {
+    fn within(
+        &self,
+        entries: &[Entry],
+        slice: usize,
+        count: fn(&Interval) -> Option<f64>,
+    ) -> Option<f64> {
         let until = |slice: usize| {
             let time = slice as f64 * SLICE.as_secs_f64() - self.earliest;
             let part = |Entry { sum }: &Entry| {
@@ -192,8 +197,8 @@ pub fn align(
 pub fn tournament(nodes: usize) -> Vec<Vec<(usize, usize)>> {
     let turning = nodes.next_multiple_of(2).saturating_sub(1);
     let round = |round: usize| {
-        let others =
-            (1..=turning / 2).map(move |k| ((round + k) % turning, (round + turning - k) % turning));
+        let others = (1..=turning / 2)
+            .map(move |k| ((round + k) % turning, (round + turning - k) % turning));
         let pairs = others.chain((turning < nodes).then_some((round, turning)));
         let (there, back) = pairs.map(|(a, b)| ((a, b), (b, a))).unzip();
         [there, back]
@@ -202,7 +207,11 @@ pub fn tournament(nodes: usize) -> Vec<Vec<(usize, usize)>> {
 }
 
 /// The figures of one pair, or of all. `chosen` are the quiet slices among `all`.
-pub(crate) fn metrics(all: &[Slice], chosen: &[&Slice], pair: Option<usize>) -> BTreeMap<Metric, f64> {
+pub(crate) fn metrics(
+    all: &[Slice],
+    chosen: &[&Slice],
+    pair: Option<usize>,
+) -> BTreeMap<Metric, f64> {
     let is_wanted = |flow: &&Flow| pair.is_none_or(|pair| flow.pair == pair);
     let flows = || chosen.iter().flat_map(|slice| &slice.load.flows).filter(is_wanted);
     let slices = chosen.iter().filter(|slice| slice.load.flows.iter().any(|f| is_wanted(&f)));
@@ -210,7 +219,8 @@ pub(crate) fn metrics(all: &[Slice], chosen: &[&Slice], pair: Option<usize>) -> 
     let bits: f64 = flows().map(|flow| flow.bytes as f64 * 8.0).sum();
     let packets: Option<f64> = flows().map(|flow| Some(flow.packets? as f64)).sum();
     let lost: Option<f64> = flows().map(|flow| Some(flow.lost? as f64)).sum();
-    let loss = lost.zip(packets.filter(|n| *n > 0.0)).map(|(lost, all)| lost.max(0.0) / all * 100.0);
+    let loss =
+        lost.zip(packets.filter(|n| *n > 0.0)).map(|(lost, all)| lost.max(0.0) / all * 100.0);
     let jitters: Vec<f64> = flows().filter_map(|flow| Some(flow.jitter_ns? as f64 / 1e6)).collect();
     // A count would shrink with the share of quiet slices.
     let measured = all.iter().filter(|slice| slice.phase == Phase::Measured);

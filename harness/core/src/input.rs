@@ -69,9 +69,13 @@ pub(crate) fn parse_yaml<T: DeserializeOwned>(file: &str, text: &str) -> Result<
     serde_saphyr::from_str_with_options(text, options()).map_err(|error| explain(file, &error))
 }
 
-/// Reads every document of a file. Errors never quote it, since it may hold a Secret.
+/// Reads every document of a file but the empty ones. Errors never quote it, since it may hold a
+/// Secret.
 pub fn parse_documents<T: DeserializeOwned>(file: &str, text: &str) -> Result<Vec<T>, InputError> {
-    serde_saphyr::from_multiple_with_options(text, options()).map_err(|error| {
+    let mut options = options();
+    // Kubernetes reads YAML 1.1, in which `defaultMode: 0644` is octal.
+    options.legacy_octal_numbers = true;
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
         let place = error.location().unwrap_or(Location::UNKNOWN);
         InputError::at(file, place, "this is not a Kubernetes object in YAML")
             .remedy("check it with `kubectl apply --dry-run=client -f`")
@@ -83,7 +87,9 @@ fn explain(file: &str, error: &Error) -> InputError {
     match error.original_error() {
         Error::SerdeUnknownField { field, expected, .. } => {
             let remedy = match field.as_str() {
-                "via" | "from" | "clients" => "it belongs to a test, beside `http` or `iperf3`".into(),
+                "via" | "from" | "clients" => {
+                    "it belongs to a test, beside `http` or `iperf3`".into()
+                }
                 "keepalive" | "protocol" => "it belongs inside `http` or `capacity`".into(),
                 _ => suggestion(field, expected),
             };

@@ -164,7 +164,8 @@ impl Serialize for Metric {
 impl<'de> Deserialize<'de> for Metric {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let name = String::deserialize(deserializer)?;
-        name.parse().map_err(|_| de::Error::unknown_variant(&name, <Self as VariantNames>::VARIANTS))
+        name.parse()
+            .map_err(|_| de::Error::unknown_variant(&name, <Self as VariantNames>::VARIANTS))
     }
 }
 

@@ -166,7 +166,9 @@ impl Profile {
             let enrols = self.enrol != Marks::default() || !self.objects.is_empty();
             return match self {
                 Self { sidecar: Some(_), .. } => Some("the profile has a `sidecar` but no `proof`"),
-                _ if !self.shared_proxies.is_empty() => Some("the profile has proxies but no `proof`"),
+                _ if !self.shared_proxies.is_empty() => {
+                    Some("the profile has proxies but no `proof`")
+                }
                 _ if enrols => Some("the profile enrols pods but has no `sidecar` or `proof`"),
                 _ => None,
             }

@@ -52,7 +52,12 @@ impl Counters {
         clippy::cast_sign_loss,
         reason = "counters are whole"
     )]
-    pub fn add_within(&mut self, page: &str, rule: &ProofRule, scope: &Scope) -> Result<(), String> {
+    pub fn add_within(
+        &mut self,
+        page: &str,
+        rule: &ProofRule,
+        scope: &Scope,
+    ) -> Result<(), String> {
         let has_shaken_hands = match &rule.handshakes {
             Some(counter) => exposition::series(page, counter)?.iter().any(|(_, n)| *n > 0.0),
             None => true,

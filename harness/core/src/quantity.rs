@@ -213,14 +213,17 @@ impl FromStr for Bitrate {
             "g" | "G" => 1e9,
             _ => return Err(unreadable()),
         };
-        Some(Self(number * size)).filter(|rate| (1.0..=1e13).contains(&rate.0)).ok_or_else(unreadable)
+        Some(Self(number * size))
+            .filter(|rate| (1.0..=1e13).contains(&rate.0))
+            .ok_or_else(unreadable)
     }
 }
 
 impl fmt::Display for Bitrate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let units = [(1e9, "G"), (1e6, "M"), (1e3, "k")];
-        let (size, prefix) = units.into_iter().find(|(size, _)| self.0 >= *size).unwrap_or((1.0, ""));
+        let (size, prefix) =
+            units.into_iter().find(|(size, _)| self.0 >= *size).unwrap_or((1.0, ""));
         write!(f, "{} {prefix}bit/s", self.0 / size)
     }
 }

@@ -10,7 +10,7 @@ use crate::histogram::Histogram;
 use crate::quantity::MIB;
 use crate::record::{
     Container, ContainerUsage, Environment, FORMAT, Header, HopProof, LoadSlice, MachineUsage,
-    Node, Phase, PointRecord, Role, Run, Slice, Trial, Usage,
+    Node, Phase, PointRecord, ProofUnit, Role, Run, Slice, Trial, Usage,
 };
 use crate::scenario::{self, Arm, Context, HttpLoad, Scenario};
 

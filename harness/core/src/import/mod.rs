@@ -24,8 +24,8 @@ use crate::quantity::{Bytes, Span};
 use crate::record::{Environment, FORMAT, Header, PointRecord, Run, Trial};
 use crate::report::number::list;
 use crate::scenario::{
-    Arm, Client, ClusterSettings, HttpLoad, MAX_ROUNDS, Placement, Point, Scenario, Shape, Test,
-    Version, Workload,
+    self, Arm, Client, ClusterSettings, HttpLoad, MAX_ROUNDS, Placement, Point, Scenario, Shape,
+    Test, Workload,
 };
 
 const MAX_NAME_CHARS: usize = 63;
@@ -189,6 +189,11 @@ fn scenario(
         client: Client::default(),
         placement: Placement::default(),
         cluster: ClusterSettings::default(),
-        tests: vec![Test { name: name.into(), idle: Span::default(), points, traffic: scenario::Traffic::default() }],
+        tests: vec![Test {
+            name: name.into(),
+            idle: Span::default(),
+            points,
+            traffic: scenario::Traffic::default(),
+        }],
     }
 }

@@ -86,7 +86,9 @@ impl HttpLoad {
                 *connections = count(*connections);
                 *requests = usize::try_from(*requests).map_or(*requests, |n| count(n) as u64);
             }
-            Shape::Capacity(Search { min_rate, max_rate, connections, max_connections, .. }) => {
+            Shape::Capacity(Search {
+                min_rate, max_rate, connections, max_connections, ..
+            }) => {
                 (*min_rate, *max_rate) = (pace(*min_rate), pace(*max_rate));
                 (*connections, *max_connections) = (count(*connections), count(*max_connections));
             }

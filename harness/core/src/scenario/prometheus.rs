@@ -26,7 +26,11 @@ pub struct Prometheus {
 pub enum Source {
     Url(String),
     /// In the cluster of the arm that is being measured.
-    Service { namespace: String, name: String, port: String },
+    Service {
+        namespace: String,
+        name: String,
+        port: String,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -35,7 +35,11 @@ pub(super) fn fault<T>(cause: impl Into<String>, remedy: impl Into<String>) -> R
 }
 
 impl Context<'_> {
-    pub(super) fn at<T>(&self, location: Location, result: Result<T, Fault>) -> Result<T, InputError> {
+    pub(super) fn at<T>(
+        &self,
+        location: Location,
+        result: Result<T, Fault>,
+    ) -> Result<T, InputError> {
         result.map_err(|(cause, remedy)| InputError::at(self.file, location, cause).remedy(remedy))
     }
 }
@@ -143,7 +147,9 @@ fn arms(file: &ScenarioFile, context: &Context) -> Result<Vec<Arm>, InputError> 
         Some(meshes) => {
             for entry in meshes {
                 let variant = &match &entry.value {
-                    TextOr::Text(name) => Variant { profile: Some(name.clone()), ..Variant::default() },
+                    TextOr::Text(name) => {
+                        Variant { profile: Some(name.clone()), ..Variant::default() }
+                    }
                     TextOr::Other(variant) => variant.clone(),
                 };
                 let profile = profile_of(variant, entry.referenced, context)?;

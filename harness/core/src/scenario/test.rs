@@ -105,9 +105,11 @@ pub(super) fn resolve(
         (None, Some(Spanned { value: iperf3, referenced, .. }), None) => {
             (only(context.at(*referenced, iperf3.load(context.local))?), Protocol::Http1, None)
         }
-        (None, None, Some(Spanned { value: search, referenced, .. })) => {
-            (only(context.at(*referenced, search.load(payload))?), search.protocol, search.keepalive)
-        }
+        (None, None, Some(Spanned { value: search, referenced, .. })) => (
+            only(context.at(*referenced, search.load(payload))?),
+            search.protocol,
+            search.keepalive,
+        ),
         _ => {
             let cause = "a test needs exactly one of `http`, `iperf3` and `capacity`";
             return context.at(place, fault(cause, "for example `http: {rate: 100}`"));
@@ -188,7 +190,8 @@ fn check_route(test: &Test, scenario: &Scenario) -> Result<(), Fault> {
             format!("`via: {via}` would expose your own workload outside the cluster"),
             "use `via: service` or `via: pod-ip`",
         )
-    } else if matches!(via, Via::PodIp | Via::HostPort) && workload.replicas(&workload.chain()[0]) > 1
+    } else if matches!(via, Via::PodIp | Via::HostPort)
+        && workload.replicas(&workload.chain()[0]) > 1
     {
         fault(format!("`via: {via}` reaches only one replica"), "use `replicas: 1`, or a Service")
     } else {

@@ -12,7 +12,8 @@ use crate::report::number::counted;
 
 const MAX_REQUESTS: usize = 100;
 const MAX_WEIGHT: u32 = 1000;
-const CREDENTIAL_HEADERS: [&str; 4] = ["authorization", "cookie", "proxy-authorization", "x-api-key"];
+const CREDENTIAL_HEADERS: [&str; 4] =
+    ["authorization", "cookie", "proxy-authorization", "x-api-key"];
 const FRAMING_HEADERS: [&str; 4] = ["connection", "content-length", "transfer-encoding", "upgrade"];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -176,7 +177,10 @@ impl Request {
                 );
             }
             Some(method) if !is_token(method) || method.eq_ignore_ascii_case("connect") => {
-                return fault(format!("`{method}` cannot be a method"), "use GET, POST or the like");
+                return fault(
+                    format!("`{method}` cannot be a method"),
+                    "use GET, POST or the like",
+                );
             }
             _ => {}
         }

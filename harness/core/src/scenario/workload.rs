@@ -165,7 +165,10 @@ fn own(entry: &WorkloadEntry, local: bool) -> Result<Option<OwnWorkload>, super:
         ("hops", entry.hops.is_some()),
     ]);
     if let Some(key) = stray {
-        return fault(format!("`{key}` is for the built-in apps, not for `manifests`"), "remove it");
+        return fault(
+            format!("`{key}` is for the built-in apps, not for `manifests`"),
+            "remove it",
+        );
     } else if local {
         return fault("--local cannot deploy manifests", "use a cluster");
     }

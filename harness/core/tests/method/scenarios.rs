@@ -156,3 +156,11 @@ fn the_schema_has_exactly_the_keys_that_are_read() {
         assert_eq!(listed, read);
     }
 }
+
+#[test]
+fn manifests_are_read_as_kubernetes_reads_them() {
+    let helm = "---\n# Source: a.yaml\n---\n# Source: b.yaml\nmode: 0644\ntext: '0644'\nzero: 0\n\
+                ---\n# Source: c.yaml\n\n";
+    let read: Vec<serde_json::Value> = meshcost_core::input::parse_documents("f", helm).unwrap();
+    assert_eq!(read, [serde_json::json!({"mode": 420, "text": "0644", "zero": 0})]);
+}
