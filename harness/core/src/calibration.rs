@@ -53,8 +53,9 @@ pub(crate) fn of(arms: &[Arm], points: &[PointFigures]) -> Calibration {
             Row::paired(key, metric, &figures.arms[against], &figures.arms[arm])
         };
         if let Some(none) = arms.iter().position(Arm::is_second_baseline) {
-            let rows = Metric::HEADLINE.map(|metric| row(metric, 0, none));
-            calibration.resolution.extend(rows.into_iter().filter_map(resolution));
+            // A search's steps would pass for an absence of noise.
+            let metrics = figures.test.headline().into_iter().filter(|m| *m != Metric::Capacity);
+            calibration.resolution.extend(metrics.filter_map(|m| resolution(row(m, 0, none))));
         }
         for (index, arm) in arms.iter().enumerate() {
             let is_plain =
@@ -65,7 +66,8 @@ pub(crate) fn of(arms: &[Arm], points: &[PointFigures]) -> Calibration {
                 (Metric::CpuMesh, arm.add.cpu.millicores),
                 (Metric::MemoryMesh, arm.add.memory.0 as f64 / MIB),
             ];
-            let added = known.into_iter().filter(|(_, known)| *known > 0.0);
+            let metrics = figures.test.metrics();
+            let added = known.into_iter().filter(|(m, known)| *known > 0.0 && metrics.contains(m));
             let results =
                 added.filter_map(|(metric, known)| recovered(row(metric, plain, index), known));
             calibration.recovered.extend(results);

@@ -9,7 +9,7 @@ use crate::record::{LoadSlice, PointRecord};
 use crate::scenario::{HttpLoad, Search};
 
 /// The search ends when the rate that failed is within this factor of the one that held.
-const PRECISION: f64 = 1.03;
+pub(crate) const PRECISION: f64 = 1.03;
 /// Below this share of the offered rate a queue is growing, whatever the p99 is so far.
 const LEAST_KEPT_UP: f64 = 0.98;
 /// A rate at which only the p99 was missed gets this many tries, since one stall can cause that.

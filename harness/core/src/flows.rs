@@ -1,15 +1,12 @@
 //! Puts the reports of iperf3's pairs on the one grid of slices that the meters use.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::metric::Metric;
 use crate::quantity::Span;
 use crate::record::{Phase, SLICE, Slice};
 use crate::scenario::Streams;
-use crate::stats::mean;
 
 /// The nodes of a client and its server.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -206,31 +203,8 @@ pub fn tournament(nodes: usize) -> Vec<Vec<(usize, usize)>> {
     (0..turning).flat_map(round).filter(|step: &Vec<_>| !step.is_empty()).collect()
 }
 
-/// The figures of one pair, or of all. `chosen` are the quiet slices among `all`.
-pub(crate) fn metrics(
-    all: &[Slice],
-    chosen: &[&Slice],
-    pair: Option<usize>,
-) -> BTreeMap<Metric, f64> {
-    let is_wanted = |flow: &&Flow| pair.is_none_or(|pair| flow.pair == pair);
-    let flows = || chosen.iter().flat_map(|slice| &slice.load.flows).filter(is_wanted);
-    let slices = chosen.iter().filter(|slice| slice.load.flows.iter().any(|f| is_wanted(&f)));
-    let micros: f64 = slices.map(|slice| slice.load.elapsed_us as f64).sum();
-    let bits: f64 = flows().map(|flow| flow.bytes as f64 * 8.0).sum();
-    let packets: Option<f64> = flows().map(|flow| Some(flow.packets? as f64)).sum();
-    let lost: Option<f64> = flows().map(|flow| Some(flow.lost? as f64)).sum();
-    let loss =
-        lost.zip(packets.filter(|n| *n > 0.0)).map(|(lost, all)| lost.max(0.0) / all * 100.0);
-    let jitters: Vec<f64> = flows().filter_map(|flow| Some(flow.jitter_ns? as f64 / 1e6)).collect();
-    // A count would shrink with the share of quiet slices.
-    let measured = all.iter().filter(|slice| slice.phase == Phase::Measured);
-    let measured = measured.flat_map(|slice| &slice.load.flows).filter(is_wanted);
-    let figures = [
-        (Metric::Bandwidth, Some(bits / micros)),
-        (Metric::Loss, loss),
-        (Metric::Jitter, mean(&jitters)),
-        (Metric::Retransmits, measured.map(|flow| Some(flow.retransmits? as f64)).sum()),
-    ];
-    let known = figures.into_iter().filter(|_| micros > 0.0);
-    known.filter_map(|(metric, value)| Some((metric, value?))).collect()
+/// The slices of each step of a matrix, or of the one step of any other test.
+pub(crate) fn steps(slices: &[Slice]) -> impl Iterator<Item = &[Slice]> {
+    let first_pair = |slice: &Slice| slice.load.flows.first().map(|flow| flow.pair);
+    slices.chunk_by(move |a, b| first_pair(a) == first_pair(b))
 }

@@ -123,6 +123,22 @@ impl Metric {
         !of_streams && !matches!(self, RequestRate | Capacity | Self::Query(_))
     }
 
+    /// It is what the proxies use, so a baseline has none.
+    pub fn is_of_proxies(self) -> bool {
+        use Metric::{CpuMesh, CpuMeshIdle, CpuMeshPerGbit, MemoryMesh, MemoryMeshIdle};
+        matches!(self, CpuMesh | CpuMeshPerGbit | CpuMeshIdle | MemoryMesh | MemoryMeshIdle)
+    }
+
+    /// What the proxies use is all of it, or a part.
+    pub fn counts_proxies(self) -> bool {
+        self.is_of_proxies() || matches!(self, Self::CpuTotal | Self::MemoryTotal)
+    }
+
+    /// It is `other`, or one of the series of that query.
+    pub fn falls_under(self, other: Self) -> bool {
+        self == other || (other.query_name().is_some() && self.query_name() == Some(other.label()))
+    }
+
     /// Given as a level and not as a difference, since the control plane runs during both arms.
     pub fn is_level(self) -> bool {
         matches!(self, Self::CpuControl | Self::MemoryControl)

@@ -9,6 +9,8 @@ use crate::profile::Labels;
 use crate::scenario::Query;
 
 const MAX_SERIES: usize = 100;
+/// Intervals take the fourth power, so a larger number is as good as infinite.
+const LARGEST: f64 = 1e60;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -72,7 +74,7 @@ impl Answer {
         let entry = |sample: &Sample| {
             let label = |name| "/".to_owned() + sample.metric.get(name).map_or("", String::as_str);
             let number = sample.value.as_ref().and_then(|(_, text)| text.parse::<f64>().ok());
-            (by.iter().map(label).collect(), number.filter(|number| number.is_finite()))
+            (by.iter().map(label).collect(), number.filter(|number| number.abs() < LARGEST))
         };
         let series: BTreeMap<String, _> = samples.iter().map(entry).collect();
         match samples.len() {

@@ -4,6 +4,7 @@
 //! of slices starts from the nodes' steal counters and never reads a latency, so a stall of the
 //! mesh counts in full.
 
+use crate::flows;
 use crate::record::{Phase, Slice};
 use crate::scenario::HttpLoad;
 
@@ -53,6 +54,21 @@ pub fn quiet_slices(slices: &[Slice]) -> Vec<&Slice> {
 }
 
 pub fn select<'a>(slices: &'a [Slice], load: &HttpLoad, all_slices: bool) -> Selection<'a> {
+    if !load.streams().is_some_and(|streams| streams.matrix) {
+        return select_among(slices, load, all_slices);
+    }
+    // Step by step, so that a spell of stolen time leaves no link out.
+    let mut whole = Selection { slices: Vec::new(), measured: 0, quiet: 0, disturbed: false };
+    for step in flows::steps(slices).map(|step| select_among(step, load, all_slices)) {
+        whole.slices.extend(step.slices);
+        whole.measured += step.measured;
+        whole.quiet += step.quiet;
+        whole.disturbed |= step.disturbed;
+    }
+    whole
+}
+
+fn select_among<'a>(slices: &'a [Slice], load: &HttpLoad, all_slices: bool) -> Selection<'a> {
     let measured: Vec<&Slice> = slices.iter().filter(|s| s.phase == Phase::Measured).collect();
     let quiet = quiet_slices(slices);
     let disturbed = quiet.len() * 3 < load.wanted_slices().unwrap_or(measured.len());

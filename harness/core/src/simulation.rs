@@ -246,13 +246,16 @@ fn containers(scenario: &Scenario, arm: &Arm) -> Vec<Container> {
     };
     let mut containers = vec![container(Role::Generator, "generator", 0)];
     let workload = &scenario.workload;
-    for (name, replicas) in [("bff", workload.bff_replicas), ("backend", workload.backend_replicas)]
-    {
-        for replica in 0..replicas {
+    let has_sidecars = arm.mesh().is_some_and(|mesh| mesh.sidecar.is_some());
+    for name in &workload.chain() {
+        for replica in 0..workload.replicas(name) {
             containers.push(container(Role::App, name, replica));
-            containers.extend(arm.mesh().map(|_| container(Role::Proxy, name, replica)));
+            containers.extend(has_sidecars.then(|| container(Role::Proxy, name, replica)));
         }
     }
+    let shared = arm.mesh().into_iter().flat_map(|mesh| &mesh.shared_proxies);
+    containers
+        .extend(shared.map(|p| Container { shared: true, ..container(Role::Proxy, &p.name, 0) }));
     containers.extend(arm.mesh().map(|_| container(Role::Control, "control", 0)));
     containers
 }

@@ -1,48 +1,97 @@
 //! The closing sentences of a report.
 
-use crate::comparison::{Block, Change, Comparison, Row};
+use crate::comparison::{Block, Change, Comparison, Matrix, PointSummary, Row};
 use crate::diagnosis::Flag;
 use crate::metric::Metric;
-use crate::report::number::{list, rounded};
+use crate::report::number::{counted, list, rounded};
+use crate::stats::Interval;
 
-/// One or two sentences for each mesh, about the heaviest point of the first test.
+const MOST_LINKS: usize = 4;
+
+/// One or two sentences for each mesh, about the heaviest point of the first test of each kind.
 pub(crate) fn sentences(comparison: &Comparison) -> Vec<String> {
     let blocks = comparison.blocks();
-    let Some(first) = comparison.points.first() else { return Vec::new() };
-    let heaviest =
-        comparison.points.iter().rfind(|point| point.name == first.name).unwrap_or(first);
-    let subject = |block: &Block| {
-        let bundled = block.rows[0].flags.contains(&Flag::Reference) && block.arm == "reference";
-        if bundled { "the reference sidecar".to_owned() } else { block.arm.to_owned() }
+    let about = |point: &PointSummary| {
+        let own = blocks.iter().filter(|block| block.point == point);
+        let matrices = comparison.matrices(point);
+        let links = matrices.iter().map(|matrix| slow_links(comparison, matrix));
+        own.map(|block| sentence(comparison, *block)).chain(links).collect::<Vec<_>>()
     };
-    let against_baseline = comparison.arms[0].name == comparison.against;
-    let opening = if against_baseline {
-        format!("At {}", heaviest.load)
+    comparison.leading_points().into_iter().flat_map(about).collect()
+}
+
+fn sentence(comparison: &Comparison, block: Block) -> String {
+    let (flags, load) = (&block.rows[0].flags, &block.point.load);
+    let is_bundled = flags.contains(&Flag::Reference) && block.arm == "reference";
+    let subject = if is_bundled { "the reference sidecar" } else { block.arm };
+    let opening = if comparison.arms[0].name == comparison.against {
+        format!("At {load}")
     } else {
-        format!("At {} and against {}", heaviest.load, comparison.against)
+        format!("At {load} and against {}", comparison.against)
     };
-    let chosen = blocks.iter().filter(|block| block.point == heaviest);
-    let headline = comparison.headline();
-    let sentence = |block: &Block| {
-        let rows: Vec<&Row> = headline.iter().filter_map(|metric| block.row(*metric)).collect();
-        let (finding, mut doubts) = if comparison.arms.len() == 1 {
-            let levels: Vec<_> = rows.iter().filter_map(|r| Some(amount(r, r.value?))).collect();
-            (format!("has {}", list(&levels)), vec!["there is no other arm to compare".to_owned()])
-        } else {
-            (finding(&rows), noise(&rows, comparison.imported).into_iter().collect())
-        };
-        let flags = block.rows[0].flags.iter().filter(|flag| flag.undermines_figures());
-        let flags: Vec<_> = flags.map(ToString::to_string).collect();
-        if !flags.is_empty() {
-            doubts.push(format!("these figures are flagged {}", list(&flags)));
-        }
-        let claim = format!("{opening}, {} {finding}.", subject(block));
-        match doubts.join(", and ").split_at_checked(1) {
-            Some((initial, rest)) => format!("{claim} {}{rest}.", initial.to_uppercase()),
-            None => claim,
-        }
+    let rows: Vec<&Row> = block.point.headline.iter().filter_map(|m| block.row(*m)).collect();
+    let (finding, mut doubts) = if comparison.arms.len() == 1 {
+        let alone = comparison.imported.then(|| "there is no other arm to compare".to_owned());
+        (levels(&rows), Vec::from_iter(alone))
+    } else if flags.contains(&Flag::BypassesMesh) {
+        return format!("{opening}, {subject} has no cost to give: UDP bypasses the mesh.");
+    } else if flags.contains(&Flag::OutOfPorts) {
+        return format!("{opening}, {subject} has no cost to give: the client ran out of ports.");
+    } else if rows.iter().all(|row| row.delta.is_none()) {
+        ("has no figures to compare".to_owned(), Vec::new())
+    } else {
+        let rates = block.row(Metric::Capacity).and_then(both_capacities).unwrap_or_default();
+        (finding(&rows) + &rates, Vec::from_iter(noise(&rows, comparison.imported)))
     };
-    chosen.map(sentence).collect()
+    let flags = flags.iter().filter(|flag| flag.undermines_figures());
+    let flags: Vec<_> = flags.map(ToString::to_string).collect();
+    if !flags.is_empty() {
+        doubts.push(format!("these figures are flagged {}", list(&flags)));
+    }
+    let claim = format!("{opening}, {subject} {finding}.");
+    match doubts.join(", and ").split_at_checked(1) {
+        Some((initial, rest)) => format!("{claim} {}{rest}.", initial.to_uppercase()),
+        None => claim,
+    }
+}
+
+fn range(interval: Option<Interval>) -> String {
+    let interval = interval.filter(|interval| interval.half_width() > 0.0);
+    interval.map(|i| format!(" ({} to {})", rounded(i.low), rounded(i.high))).unwrap_or_default()
+}
+
+fn levels(rows: &[&Row]) -> String {
+    let level = |row: &&Row| Some(amount(row, row.value?) + &range(row.value_interval()));
+    let levels: Vec<_> = rows.iter().filter_map(level).collect();
+    format!("has {}", if levels.is_empty() { "no figures".into() } else { list(&levels) })
+}
+
+fn both_capacities(row: &Row) -> Option<String> {
+    let own = rounded(row.value?) + " rps" + &range(row.value_interval());
+    let other = rounded(row.baseline?) + " rps" + &range(row.baseline_interval());
+    Some(format!(": it keeps {own}, and {} keeps {other}", row.against))
+}
+
+fn slow_links(comparison: &Comparison, matrix: &Matrix) -> String {
+    let place =
+        if comparison.arms.len() > 1 { format!(" in {}", matrix.arm) } else { String::new() };
+    let (slow, good) = (matrix.slow_links(), rounded(matrix.good_mbit));
+    let links = counted(matrix.links.len(), "link");
+    if slow.is_empty() {
+        return format!(
+            "Of {links}{place}, none stands out as slow; a good one has {good} Mbit/s."
+        );
+    }
+    let named = slow.iter().take(MOST_LINKS);
+    let mut named: Vec<_> =
+        named.map(|l| format!("{} → {} ({} Mbit/s)", l.from, l.to, rounded(l.mbit))).collect();
+    named.extend((slow.len() > MOST_LINKS).then(|| format!("{} more", slow.len() - MOST_LINKS)));
+    let verb = if slow.len() == 1 { "is" } else { "are" };
+    format!(
+        "Of {links}{place}, {} {verb} slow: {}. A good one has {good} Mbit/s.",
+        slow.len(),
+        list(&named)
+    )
 }
 
 fn name(metric: Metric) -> String {

@@ -70,9 +70,7 @@ impl Gate {
             if budget.metric.is_level() && budget.limit.is_relative() {
                 return Err(budget.of_zero());
             }
-            let found = judge(budget, &blocks, &budget.metric.to_string(), |block| {
-                health::objection(block, budget.metric)
-            })?;
+            let found = judge(budget, &blocks, "", health::objection)?;
             if found.is_empty() {
                 return Err(if blocks.is_empty() {
                     budget.without_mesh()
@@ -94,18 +92,17 @@ impl Gate {
         for budget in budgets {
             let points = growth.comparison.points.iter().chain(left_out.iter().map(|l| &l.point));
             budget.check_test(points.flat_map(|p| [p.name.as_str(), &p.test]).collect())?;
-            let objection = |block: Block| {
+            let objection = |block: Block, metric| {
                 let [old, new] = growth.sources(block)?;
-                let old = health::objection(old, budget.metric).map(|(outcome, reason)| {
+                let old = health::objection(old, metric).map(|(outcome, reason)| {
                     let outcome = if outcome == Outcome::Fail { Outcome::Invalid } else { outcome };
                     (outcome, format!("in the old run, {reason}"))
                 });
-                let new = health::objection(new, budget.metric)
+                let new = health::objection(new, metric)
                     .map(|(outcome, reason)| (outcome, format!("in the new run, {reason}")));
                 old.max(new)
             };
-            let subject = format!("the overhead in {}", budget.metric);
-            let mut found = judge(budget, &blocks, &subject, objection)?;
+            let mut found = judge(budget, &blocks, "the overhead in ", objection)?;
             found.extend(left_out.iter().filter(|left| budget.covers(&left.point)).map(|left| {
                 let reason = format!("was not compared, because {}", left.reason);
                 Finding::open(budget, &left.point, &left.arm, &reason)
@@ -145,22 +142,25 @@ impl Gate {
     }
 }
 
+/// `lead` comes before the metric's name in each finding.
 fn judge(
     budget: &Budget,
     blocks: &[Block],
-    subject: &str,
-    objection: impl Fn(Block) -> Option<Objection>,
+    lead: &str,
+    objection: impl Fn(Block, Metric) -> Option<Objection>,
 ) -> Result<Vec<Finding>, InputError> {
     let mut findings = Vec::new();
     for block in blocks.iter().filter(|block| budget.covers(block.point)) {
-        let Some(row) = block.row(budget.metric) else { continue };
-        let objection = objection(*block);
-        // A baseline that served nothing has a throughput of zero, which is no fault of the budget.
-        let sound = objection.as_ref().is_none_or(|(outcome, _)| *outcome != Outcome::Invalid);
-        if budget.limit.is_relative() && row.baseline == Some(0.0) && sound {
-            return Err(budget.of_zero());
+        for row in block.rows.iter().filter(|row| row.metric.falls_under(budget.metric)) {
+            let objection = objection(*block, row.metric);
+            // A baseline that served nothing has a throughput of zero, which is no fault of the budget.
+            let sound = objection.as_ref().is_none_or(|(outcome, _)| *outcome != Outcome::Invalid);
+            if budget.limit.is_relative() && row.baseline == Some(0.0) && sound {
+                return Err(budget.of_zero());
+            }
+            let subject = format!("{lead}{}", row.metric);
+            findings.push(Finding::judged(budget, block.point, row, &subject, objection));
         }
-        findings.push(Finding::judged(budget, block.point, row, subject, objection));
     }
     Ok(findings)
 }

@@ -24,7 +24,8 @@ pub(crate) fn shortfall(block: Block, arm: &str) -> Option<String> {
     if let Some(container) = &conditions.restarted {
         return Some(format!("{container} restarted under load in {arm}"));
     }
-    let sent = conditions.sent_share?;
+    // A search has judged its own steps.
+    let sent = conditions.sent_share.filter(|_| block.row(Metric::Capacity).is_none())?;
     (sent < LEAST_SENT_SHARE).then(|| {
         format!("{arm} got {}% of the offered rate (it needs 99%)", fixed(sent * 100.0, 2))
     })
@@ -32,11 +33,31 @@ pub(crate) fn shortfall(block: Block, arm: &str) -> Option<String> {
 
 pub(super) fn objection(block: Block, metric: Metric) -> Option<Objection> {
     let row = block.row(metric)?;
-    if let Some(reason) = shortfall(block, &row.against) {
+    if row.flags.contains(&Flag::OutOfPorts) {
+        return Some((
+            Outcome::Invalid,
+            "the client ran out of ports, which is not the mesh's doing".into(),
+        ));
+    } else if let Some(reason) = shortfall(block, &row.against) {
         return Some((Outcome::Invalid, reason));
     }
     let failure = shortfall(block, block.arm).map(|reason| (Outcome::Fail, reason));
-    failure.or_else(|| Some((Outcome::Inconclusive, gap(row)?)))
+    failure.or_else(|| Some((Outcome::Inconclusive, beside_the_point(row).or_else(|| gap(row))?)))
+}
+
+/// Says why the row is not about what the mesh costs, if it is not.
+fn beside_the_point(row: &Row) -> Option<String> {
+    let reason = |flag: &Flag| match flag {
+        Flag::BypassesMesh => Some("UDP bypasses the mesh, so hold only the other tests to it"),
+        Flag::CapacityBound if row.metric == Metric::Capacity => {
+            Some("a search did not find the arm's own limit")
+        }
+        Flag::FirstLeg => Some("iperf3 counts retransmits only as far as its own proxy"),
+        // Imported files never have a proof, and their user knows.
+        Flag::Unproven if !row.flags.contains(&Flag::Unpaired) => Some("the mesh is unproven"),
+        _ => None,
+    };
+    row.flags.iter().find_map(reason).map(String::from)
 }
 
 /// The rounds that lack a figure may be the worst ones, so the rest cannot speak for them.

@@ -149,7 +149,7 @@ impl Finding {
         let unit = match (budget.limit, row.unit) {
             (Limit::Percent(_), _) => "%".to_owned(),
             (_, "%") => " points".to_owned(),
-            (_, "count") => String::new(),
+            (_, "count" | "") => String::new(),
             (_, unit) => format!(" {unit}"),
         };
         let limit = fixed(blank.limit, 6);
@@ -162,6 +162,6 @@ impl Finding {
             limit.trim_end_matches('0').trim_end_matches('.'),
         );
         let Reading { figure, interval, .. } = reading;
-        Self { figure, interval, outcome, rounds_needed, text, ..blank }
+        Self { metric: row.metric, figure, interval, outcome, rounds_needed, text, ..blank }
     }
 }

@@ -17,7 +17,7 @@ pub use self::limit::Limit;
 use crate::comparison::PointSummary;
 use crate::input::{InputError, suggestion};
 use crate::metric::Metric;
-use crate::scenario::{Arm, BASELINE, Scenario};
+use crate::scenario::{Arm, BASELINE, Scenario, Test};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Budget {
@@ -70,25 +70,29 @@ impl Budget {
         }
         self.check_test(names)?;
         let against = against.unwrap_or(BASELINE);
-        let is_mesh = |arm: &&Arm| arm.mesh().is_some();
-        let (reference, judged): (Vec<_>, Vec<_>) =
-            scenario.arms.iter().filter(is_mesh).partition(|arm| arm.name == against);
-        if judged.is_empty() {
+        let is_judged = |arm: &Arm| !arm.is_second_baseline() && arm.name != against;
+        if !scenario.arms.iter().skip(1).any(is_judged) {
             return Err(self.without_mesh());
         }
+        let has_proxies =
+            scenario.arms.iter().any(|arm| arm.name == against && arm.mesh().is_some());
         let needs_idle = matches!(self.metric, Metric::CpuMeshIdle | Metric::MemoryMeshIdle);
-        let of_proxies = needs_idle || matches!(self.metric, Metric::CpuMesh | Metric::MemoryMesh);
         if self.limit.is_relative()
-            && (self.metric.is_level() || (of_proxies && reference.is_empty()))
+            && (self.metric.is_level() || (self.metric.is_of_proxies() && !has_proxies))
         {
             return Err(self.of_zero());
         }
-        if !self.metric.is_measured() {
+        let has_metric = |test: &Test| match self.metric.query_name() {
+            Some(name) => scenario.prometheus.iter().any(|own| own.queries.contains_key(name)),
+            None => test.metrics().contains(&self.metric),
+        };
+        let is_covered = |test: &&Test| {
+            has_metric(test) && test.points.iter().any(|p| self.covers_names(&test.name, &p.series))
+        };
+        let covered: Vec<&Test> = scenario.tests.iter().filter(is_covered).collect();
+        if covered.is_empty() {
             return Err(self.unmeasured());
         }
-        let covered = scenario.tests.iter().filter(|test| {
-            test.points.iter().any(|point| self.covers_names(&test.name, &point.series))
-        });
         match covered.into_iter().find(|test| needs_idle && test.idle.0.is_zero()) {
             Some(test) => Err(self.fault(
                 format!("the test `{}` has no idle window", test.name),
@@ -116,7 +120,12 @@ impl Budget {
     fn check_test(&self, mut names: Vec<&str>) -> Result<(), InputError> {
         names.sort_unstable();
         names.dedup();
+        let parts = ["/request=", "/workload=", "/shared=", "/link=", "/per-hop"];
         match self.test.as_deref().filter(|test| !names.contains(test)) {
+            Some(test) if parts.iter().any(|part| test.contains(part)) => Err(self.fault(
+                "a budget holds for a whole test, and not for a part of one",
+                format!("name one of: {}", names.join(", ")),
+            )),
             Some(test) => {
                 Err(self.fault(format!("there is no test `{test}`"), suggestion(test, &names)))
             }
@@ -133,7 +142,11 @@ impl Budget {
     }
 
     fn unmeasured(&self) -> InputError {
-        self.fault(format!("no test measures {}", self.metric), "choose another metric")
+        let cause = match &self.test {
+            Some(test) => format!("the test `{test}` does not measure {}", self.metric),
+            None => format!("no test measures {}", self.metric),
+        };
+        self.fault(cause, "choose another metric")
     }
 
     fn of_zero(&self) -> InputError {

@@ -10,6 +10,7 @@ use crate::comparison::{Comparison, PointSummary};
 use crate::quantity::MIB;
 use crate::record::{Node, Run};
 use crate::report::number::{plain, rounded};
+use crate::scenario::{Point, Traffic};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Difference {
@@ -97,6 +98,7 @@ fn setting(run: &Run, comparison: &Comparison, arms: &[(&str, &str)]) -> Facts {
     facts.add("rounds", comparison.rounds);
     facts.add("label", &header.labels);
     facts.add("", &header.scenario.cluster);
+    facts.add("query", header.scenario.prometheus.as_ref().map(|own| &own.queries));
     facts.add("app image digest", &comparison.arms[0].app_image_digest);
     for test in &header.scenario.tests {
         facts.add(&format!("{} idle", test.name), test.idle);
@@ -110,6 +112,9 @@ fn setting(run: &Run, comparison: &Comparison, arms: &[(&str, &str)]) -> Facts {
         if let Some(arm) = header.scenario.arms.iter().find(|arm| arm.name == *own) {
             facts.add(&format!("{shown} annotation"), &arm.annotations);
             facts.add(&format!("{shown} added"), arm.add);
+            facts.add(&format!("{shown} context"), &arm.context);
+            let cluster = environment.elsewhere(own);
+            facts.add(&format!("{shown} Kubernetes"), cluster.map(|c| &c.kubernetes_version));
         }
     }
     facts
@@ -117,9 +122,13 @@ fn setting(run: &Run, comparison: &Comparison, arms: &[(&str, &str)]) -> Facts {
 
 fn load(run: &Run, wanted: &PointSummary) -> Facts {
     let mut facts = Facts::default();
-    let mut points = run.header.scenario.tests.iter().flat_map(|test| &test.points);
-    let point = points.find(|p| p.series == wanted.test && p.http.rate() == wanted.rate);
-    facts.add("", point.map(|point| &point.http));
+    let is_wanted = |p: &&Point| p.series == wanted.test && p.http.rate() == wanted.rate;
+    for test in &run.header.scenario.tests {
+        if let Some(point) = test.points.iter().find(is_wanted) {
+            facts.add("", &point.http);
+            facts.add("", Traffic { verify: None, ..test.traffic.clone() });
+        }
+    }
     // `shape rate connections` reads better as `connections`.
     let last_word = |name: String| name.rsplit(' ').next().unwrap_or_default().to_owned();
     Facts(facts.0.into_iter().map(|(name, value)| (last_word(name), value)).collect())
@@ -133,7 +142,9 @@ fn load_changes(old: &Run, new: &Run, point: &PointSummary) -> Vec<Difference> {
 /// How the load of a point differs. Measuring for longer does not make it another load.
 pub(super) fn in_load(old: &Run, new: &Run, point: &PointSummary) -> Option<String> {
     let changes: Vec<String> = (load_changes(old, new, point).iter())
-        .filter(|difference| !["duration", "warmup"].contains(&difference.what.as_str()))
+        .filter(|difference| {
+            !["duration", "warmup", "cooldown"].contains(&difference.what.as_str())
+        })
         .map(|difference| format!("{} {}", difference.what, difference.change()))
         .collect();
     (!changes.is_empty()).then(|| changes.join(", "))

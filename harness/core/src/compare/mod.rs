@@ -10,10 +10,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::differences::Difference;
-use crate::comparison::{Block, Comparison, Error, Options, PointSummary};
-use crate::diagnosis::Caveat;
+use crate::comparison::{Block, Comparison, Error, Options, PointSummary, Row};
+use crate::diagnosis::{Caveat, Flag};
 use crate::input::InputError;
 use crate::record::Run;
+use crate::scenario::Query;
 
 /// What the rows are `against`.
 pub const OLD: &str = "old";
@@ -87,6 +88,11 @@ fn find<'a>(blocks: &[Block<'a>], point: &PointSummary, arm: &str) -> Option<Blo
     blocks.iter().find(|block| (&block.point.test, block.point.rate, block.arm) == key).copied()
 }
 
+/// The query behind a row. Under one name, two runs may ask different things.
+fn query<'a>(run: &'a Run, row: &Row) -> Option<&'a Query> {
+    run.header.scenario.prometheus.as_ref()?.queries.get(row.metric.query_name()?)
+}
+
 fn paired_comparison(run: &Run, options: &Options, place: &str) -> Result<Comparison, Error> {
     let comparison = Comparison::new(run, options)?;
     let refuse = |cause, remedy| Err(InputError::new(place, cause).remedy(remedy).into());
@@ -95,6 +101,8 @@ fn paired_comparison(run: &Run, options: &Options, place: &str) -> Result<Compar
             "this run was imported, so it has no overhead for each round",
             "import the old and the new files as arms of one run",
         )
+    } else if comparison.arms.len() == 1 {
+        refuse("this run has one arm, so it has no overhead", "choose a run that measured a mesh")
     } else if meshes(&comparison).is_empty() {
         refuse("this run has no mesh arm", "choose a run that measured a mesh")
     } else {
@@ -125,9 +133,12 @@ impl Growth {
                 leave(block, format!("its load differs: {change}"));
                 continue;
             }
-            rows.extend(
-                block.rows.iter().filter_map(|r| Some(rows::growth(earlier.row(r.metric)?, r))),
-            );
+            if [earlier, *block].iter().any(|b| b.rows[0].flags.contains(&Flag::BypassesMesh)) {
+                leave(block, "UDP bypasses the mesh".into());
+                continue;
+            }
+            let alike = block.rows.iter().filter(|row| query(old_run, row) == query(new_run, row));
+            rows.extend(alike.filter_map(|row| Some(rows::growth(earlier.row(row.metric)?, row))));
             points.push(block.point.clone());
         }
         for block in old_blocks.iter().filter(|block| counterpart(block, 0).is_none()) {
@@ -153,6 +164,8 @@ impl Growth {
             against: OLD.into(),
             rounds: old.rounds.min(new.rounds),
             comparisons: rows,
+            rankings: Vec::new(),
+            notes: Vec::new(),
             caveats: caveats(&old, "Old").chain(caveats(&new, "New")).collect(),
             points,
             ..new.clone()

@@ -35,7 +35,7 @@ pub(super) fn growth(old: &Row, new: &Row) -> Row {
         baseline: old_rounds.get(index).copied().flatten(),
         value: new_rounds.get(index).copied().flatten(),
     };
-    Row {
+    let mut row = Row {
         against: OLD.into(),
         baseline,
         value,
@@ -50,14 +50,20 @@ pub(super) fn growth(old: &Row, new: &Row) -> Row {
         flags,
         per_round: (0..old_rounds.len().max(new_rounds.len())).map(round).collect(),
         ..new.clone()
+    };
+    row.set_own_intervals([&before, &after].map(|side| stats::t_interval(side)));
+    if row.metric == Metric::Capacity {
+        let sum = |a: Option<f64>, b: Option<f64>| a.unwrap_or(0.0) + b.unwrap_or(0.0);
+        row.allow_for_search(sum(new.baseline, old.value), sum(new.value, old.baseline));
+        row.set_own_intervals([old.interval(), new.interval()]);
     }
+    row
 }
 
-/// As for one run, it speaks of the headline metrics at the heaviest point of the first test.
+/// As for one run, it speaks of the headline metrics at the leading points.
 pub(super) fn verdict(comparison: &Comparison, runs: &Runs) -> Vec<String> {
-    let points = &comparison.points;
-    let heaviest = points.iter().rfind(|point| point.name == points[0].name);
-    let blocks = comparison.blocks().into_iter().filter(|block| Some(block.point) == heaviest);
+    let leading = comparison.leading_points();
+    let blocks = comparison.blocks().into_iter().filter(|block| leading.contains(&block.point));
     let mut sentences: Vec<String> = blocks.map(about).collect();
     let work = runs.differences.iter().filter(|difference| difference.changes_the_work);
     let work: Vec<_> = work.map(|difference| &difference.what).collect();
@@ -72,13 +78,18 @@ pub(super) fn verdict(comparison: &Comparison, runs: &Runs) -> Vec<String> {
 }
 
 fn about(block: Block) -> String {
-    let rows: Vec<&Row> = Metric::HEADLINE.iter().filter_map(|metric| block.row(*metric)).collect();
+    let rows: Vec<&Row> =
+        block.point.headline.iter().filter_map(|metric| block.row(*metric)).collect();
     let clause = |(change, verb): (Change, &str)| {
         let amount = |row: &&Row| {
             Some(format!("{} {} in {}", rounded(row.delta?.abs()), row.unit, row.metric))
         };
-        let amounts: Vec<_> =
-            rows.iter().filter(|r| r.change == change).filter_map(amount).collect();
+        // Where more is better, the overhead is a loss, and grows as the difference falls.
+        let moved = |row: &&&Row| {
+            matches!(row.change, Change::Higher | Change::Lower)
+                && (row.change == change) != row.metric.higher_is_better()
+        };
+        let amounts: Vec<_> = rows.iter().filter(moved).filter_map(amount).collect();
         (!amounts.is_empty()).then(|| format!("{verb} by {}", list(&amounts)))
     };
     let changes = [(Change::Higher, "grew"), (Change::Lower, "shrank")];

@@ -32,6 +32,8 @@ pub struct Proxy {
     pub workers: Option<u32>,
     pub cpu_limit_mcpu: Option<f64>,
     pub memory_limit_bytes: Option<u64>,
+    /// It has pods of its own, and may serve others too.
+    pub shared: bool,
 }
 
 /// The conditions of one arm at one point, as means over the rounds.
@@ -45,6 +47,7 @@ pub struct Conditions {
     pub restarted: Option<String>,
     pub connections_opened: Option<f64>,
     pub send_lag_p50_ms: Option<f64>,
+    /// All generators together.
     pub generator_cpu_mcpu: Option<f64>,
     pub generator_memory_mib: Option<f64>,
     /// All meters together.
@@ -55,12 +58,16 @@ pub struct Conditions {
 impl ArmSummary {
     pub(super) fn new(arm: &Arm, figures: &[&Figures]) -> Self {
         let with_role = |role| {
-            let mut containers = figures.iter().flat_map(|figures| &figures.trial.containers);
-            containers.find(|container| container.role == role)
+            let containers = figures.iter().flat_map(|figures| &figures.trial.containers);
+            containers.filter(|container| container.role == role).min_by_key(|c| c.shared)
         };
         let mut proof: Vec<HopProof> = Vec::new();
         for hop in figures.iter().flat_map(|figures| &figures.record.proof) {
-            match proof.iter_mut().find(|sum| sum.workload == hop.workload) {
+            let is_alike = |sum: &&mut HopProof| {
+                (&sum.workload, sum.unit, sum.needs_mtls)
+                    == (&hop.workload, hop.unit, hop.needs_mtls)
+            };
+            match proof.iter_mut().find(is_alike) {
                 Some(sum) => {
                     sum.expected += hop.expected;
                     sum.seen += hop.seen;
@@ -83,6 +90,7 @@ impl ArmSummary {
                 workers: proxy.workers,
                 cpu_limit_mcpu: proxy.cpu_limit_mcpu,
                 memory_limit_bytes: proxy.memory_limit_bytes,
+                shared: proxy.shared,
             }),
             proof,
             quiet_share: (measured > 0).then(|| quiet as f64 / measured as f64),
@@ -101,6 +109,12 @@ impl Conditions {
             let shares: Vec<_> = measured.map(|slice| slice.usage.steal_share()).collect();
             crate::stats::mean(&shares)
         };
+        // iperf3 is its own generator, and counts as an app.
+        let of_generators = |usage: fn(&Figures, &[Role]) -> Option<f64>| {
+            let has_one =
+                |f: &Figures| f.trial.containers.iter().any(|c| c.role == Role::Generator);
+            mean_of(rounds, |f| usage(f, &[Role::Generator]).filter(|_| has_one(f)))
+        };
         Self {
             arm: arm.name.clone(),
             sent_share: mean_of(rounds, Figures::sent_share),
@@ -110,8 +124,8 @@ impl Conditions {
                 .map(|container| format!("{} in {}", container.name, container.workload)),
             connections_opened: mean_of(rounds, |f| f.record.connections_opened.map(|n| n as f64)),
             send_lag_p50_ms: mean_of(rounds, |f| f.send_lag.quantile_ms(0.5)),
-            generator_cpu_mcpu: mean_of(rounds, |f| f.cpu_mcpu(&[Role::Generator])),
-            generator_memory_mib: mean_of(rounds, |f| f.memory_mib(&[Role::Generator])),
+            generator_cpu_mcpu: of_generators(|f, roles| f.cpu_mcpu(roles)),
+            generator_memory_mib: of_generators(|f, roles| f.memory_mib(roles)),
             meter_cpu_mcpu: mean_of(rounds, |f| f.cpu_mcpu(&[Role::Meter])),
             meter_memory_mib: mean_of(rounds, |f| f.memory_mib(&[Role::Meter])),
         }

@@ -1,22 +1,28 @@
 //! A recorded run, worked out into everything that a report shows.
 
 mod arm;
+mod matrix;
+mod notes;
+mod ranking;
 mod row;
+mod table;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use strum::VariantArray;
 
 pub use self::arm::{ArmSummary, Conditions, Proxy};
+pub use self::matrix::{Link, Matrix};
+pub use self::ranking::{Order, Place, Ranking, Unranked};
 pub use self::row::{Change, RoundValues, Row, RowKey};
 use crate::calibration::{self, Calibration};
-use crate::diagnosis::{self, Caveat};
-use crate::figures::{self, PointFigures};
+use crate::diagnosis::{self, Caveat, Flag};
+use crate::figures::{self, Part, PointFigures};
 use crate::input::{InputError, suggestion};
 use crate::metric::Metric;
 use crate::profile::Labels;
 use crate::quantity::MIB;
-use crate::record::{Environment, Run};
+use crate::record::{Environment, Node, Run};
 use crate::scenario::Arm;
 use crate::verdict;
 
@@ -45,15 +51,19 @@ pub struct Comparison {
     pub labels: Labels,
     pub against: String,
     pub all_slices: bool,
-    /// The figures come from other tools' files. Only then can there be a lone arm, whose rows
-    /// have a `value` and an empty `against`.
+    /// The figures come from other tools' files.
     pub imported: bool,
     /// Rounds that every test finished; if imported, the fewest repeats of any arm.
     pub rounds: usize,
     pub rounds_planned: usize,
     /// One or two sentences for each mesh.
     pub verdict: Vec<String>,
+    /// The rows of a lone arm have a `value` and an empty `against`.
     pub comparisons: Vec<Row>,
+    /// One for each test, if there are several meshes.
+    pub rankings: Vec<Ranking>,
+    /// The way in, the result of `verify`, and the like.
+    pub notes: Vec<String>,
     pub caveats: Vec<Caveat>,
     pub calibration: Calibration,
     pub points: Vec<PointSummary>,
@@ -70,10 +80,14 @@ pub struct PointSummary {
     pub name: String,
     /// The load in a few words.
     pub load: String,
+    /// The way by which the load came in; null if imported.
+    pub via: Option<String>,
+    /// The metrics that a verdict on it rests on.
+    pub headline: Vec<Metric>,
     pub conditions: Vec<Conditions>,
 }
 
-/// The rows of one arm at one point.
+/// The rows of one arm at one point: of the whole, or of one part.
 #[derive(Debug, Clone, Copy)]
 pub struct Block<'a> {
     pub point: &'a PointSummary,
@@ -118,23 +132,33 @@ impl Comparison {
             rounds,
             rounds_planned: if imported { rounds } else { header.scenario.rounds },
             verdict: Vec::new(),
-            comparisons: points.iter().flat_map(|p| rows(p, arms, against, &caveats)).collect(),
+            comparisons: points
+                .iter()
+                .flat_map(|p| table::rows(p, &header.scenario, against, &caveats))
+                .collect(),
+            rankings: Vec::new(),
+            notes: notes::all(&header.scenario, &points),
             calibration: calibration::of(arms, &points),
             points: points.iter().map(|point| PointSummary::new(point, arms)).collect(),
             arms: arms.iter().enumerate().map(summary).collect(),
             environment: header.environment.clone(),
             caveats,
         };
+        if imported {
+            let headline = comparison.headline();
+            comparison.points.iter_mut().for_each(|point| point.headline.clone_from(&headline));
+        }
+        comparison.rankings = ranking::all(&comparison, &points);
         comparison.verdict = verdict::sentences(&comparison);
         Ok(comparison)
     }
 
-    /// The metrics that the verdict rests on: [`Metric::HEADLINE`], as far as an imported run has
-    /// them, or else the nearest that it does have.
+    /// The metrics that the verdict on the first test rests on. An imported run has
+    /// [`Metric::HEADLINE`] as far as its files do, or else the nearest that they have.
     pub fn headline(&self) -> Vec<Metric> {
         use Metric::{Bandwidth, Jitter, LatencyMean, Loss, Throughput};
         if !self.imported {
-            return Metric::HEADLINE.into();
+            return self.points.first().map(|point| point.headline.clone()).unwrap_or_default();
         }
         let figure = |row: &Row| if self.arms.len() == 1 { row.value } else { row.delta };
         let given = |metric: &Metric| {
@@ -149,30 +173,67 @@ impl Comparison {
         chosen.into_iter().find(|metrics: &Vec<_>| !metrics.is_empty()).unwrap_or_default()
     }
 
+    /// Those about whole tests.
     pub fn blocks(&self) -> Vec<Block<'_>> {
-        let same_block = |a: &Row, b: &Row| (&a.test, a.rate, &a.arm) == (&b.test, b.rate, &b.arm);
-        let block = |rows| {
-            let first: &Row = <[Row]>::first(rows)?;
-            let point =
-                self.points.iter().find(|p| (&p.test, p.rate) == (&first.test, first.rate))?;
-            Some(Block { point, arm: &first.arm, rows })
+        self.all_blocks().filter(|block| block.part().is_none()).collect()
+    }
+
+    /// Those about parts of tests.
+    pub fn parts(&self) -> Vec<Block<'_>> {
+        self.all_blocks().filter(|block| block.part().is_some()).collect()
+    }
+
+    fn all_blocks(&self) -> impl Iterator<Item = Block<'_>> {
+        let same_block = |a: &Row, b: &Row| {
+            (&a.test, a.rate, &a.arm, &a.part) == (&b.test, b.rate, &b.arm, &b.part)
         };
-        self.comparisons.chunk_by(same_block).filter_map(block).collect()
+        let mut point = None;
+        self.comparisons.chunk_by(same_block).filter_map(move |rows| {
+            let first = &rows[0];
+            // Parts follow their whole.
+            if first.part.is_none() {
+                point = self.points.iter().find(|p| (&p.test, p.rate) == (&first.test, first.rate));
+            }
+            Some(Block { point: point?, arm: &first.arm, rows })
+        })
+    }
+
+    /// It is the last point of its test.
+    pub fn is_heaviest(&self, point: &PointSummary) -> bool {
+        self.points.iter().rfind(|other| other.name == point.name) == Some(point)
+    }
+
+    /// What the verdict is about: the heaviest point of the first test of each kind.
+    pub fn leading_points(&self) -> Vec<&PointSummary> {
+        let mut leading: Vec<&PointSummary> = Vec::new();
+        for point in self.points.iter().filter(|point| self.is_heaviest(point)) {
+            if !leading.iter().any(|earlier| earlier.headline == point.headline) {
+                leading.push(point);
+            }
+        }
+        leading
+    }
+
+    /// The flags that concern all of this arm's figures at a point, and no other arm's.
+    pub fn flags_of(&self, point: &PointSummary, arm: &str) -> Vec<Flag> {
+        let key = RowKey { test: &point.test, rate: point.rate, arm, against: arm };
+        let own = |c: &&Caveat| c.arm.is_some() && c.metric.is_none() && c.concerns(key);
+        self.caveats.iter().filter(own).map(|caveat| caveat.flag).collect()
     }
 
     pub fn node_shares(&self, block: Block) -> Vec<NodeShare> {
-        let machines = self.environment.machines();
-        let cpu: f64 = machines.iter().map(|node| node.cpu_mcpu).sum();
-        let memory: f64 = machines.iter().map(|node| node.memory_bytes as f64 / MIB).sum();
-        let share = |(metric, capacity): (Metric, f64)| {
-            let row = block.row(metric).filter(|row| capacity > 0.0 && row.value.is_some())?;
-            let percent = |amount: f64| amount / capacity * 100.0;
-            Some(NodeShare {
-                metric,
-                baseline: row.baseline.map(percent),
-                value: row.value.map(percent),
-            })
+        let share = |(metric, size): (Metric, fn(&Node) -> f64)| {
+            let row = block.row(metric)?;
+            let percent = |arm: &str, amount: Option<f64>| {
+                let cluster = self.environment.elsewhere(arm).unwrap_or(&self.environment);
+                let capacity: f64 = cluster.machines().into_iter().map(size).sum();
+                amount.filter(|_| capacity > 0.0).map(|amount| amount / capacity * 100.0)
+            };
+            let value = Some(percent(&row.arm, row.value)?);
+            Some(NodeShare { metric, baseline: percent(&row.against, row.baseline), value })
         };
+        let [cpu, memory]: [fn(&Node) -> f64; 2] =
+            [|node| node.cpu_mcpu, |node| node.memory_bytes as f64 / MIB];
         let wanted = [
             (Metric::CpuTotal, cpu),
             (Metric::CpuRequested, cpu),
@@ -184,6 +245,10 @@ impl Comparison {
 }
 
 impl<'a> Block<'a> {
+    pub fn part(self) -> Option<&'a Part> {
+        self.rows.first()?.part.as_ref()
+    }
+
     pub fn row(self, metric: Metric) -> Option<&'a Row> {
         self.rows.iter().find(|row| row.metric == metric)
     }
@@ -195,7 +260,9 @@ impl PointSummary {
             test: figures.point.series.clone(),
             rate: figures.point.http.rate(),
             name: figures.test.name.clone(),
-            load: figures.point.http.describe(),
+            load: figures.test.describe(figures.point),
+            via: (!figures.point.http.is_imported()).then(|| figures.test.traffic.via.to_string()),
+            headline: figures.test.headline(),
             conditions: arms
                 .iter()
                 .zip(&figures.arms)
@@ -212,36 +279,4 @@ pub fn against_index(arms: &[Arm], name: &str) -> Result<usize, InputError> {
         InputError::new("--against", format!("there is no arm `{name}`"))
             .remedy(suggestion(name, &names))
     })
-}
-
-fn rows(figures: &PointFigures, arms: &[Arm], against: usize, caveats: &[Caveat]) -> Vec<Row> {
-    // A lone arm has figures, but nothing to be compared with.
-    let (against_name, baseline) = match arms {
-        [_] => ("", &[][..]),
-        _ => (arms[against].name.as_str(), &figures.arms[against][..]),
-    };
-    let mut rows = Vec::new();
-    for (arm, own) in arms.iter().zip(&figures.arms).filter(|(arm, _)| arm.name != against_name) {
-        let key = RowKey {
-            test: &figures.point.series,
-            rate: figures.point.http.rate(),
-            arm: &arm.name,
-            against: against_name,
-        };
-        let mut flags: Vec<_> =
-            caveats.iter().filter(|c| c.concerns(key)).map(|c| c.flag).collect();
-        flags.sort_unstable();
-        flags.dedup();
-        let row = |metric: &Metric| {
-            if figures.point.http.is_imported() {
-                Some(Row::unpaired(key, *metric, baseline, own))
-                    .filter(|row| row.baseline.or(row.value).is_some())
-            } else {
-                metric.is_measured().then(|| Row::paired(key, *metric, baseline, own))
-            }
-        };
-        let own_rows = Metric::VARIANTS.iter().filter_map(row);
-        rows.extend(own_rows.map(|row| Row { flags: flags.clone(), ..row }));
-    }
-    rows
 }

@@ -2,32 +2,37 @@
 
 use std::collections::BTreeMap;
 
-use super::{Caveat, Flag};
+use super::{Caveat, Flag, OUT_OF_PORTS};
 use crate::figures::{Figures, PointFigures, mean_of};
 use crate::histogram::Histogram;
 use crate::metric::Metric;
 use crate::quiet::quiet_slices;
 use crate::record::{Container, Role, Slice};
 use crate::report::number::{plain, rounded};
-use crate::scenario::Arm;
+use crate::scenario::{Arm, Shape, Test};
 use crate::stats;
 
 pub(super) fn all(arm: &Arm, index: usize, point: &PointFigures) -> Vec<Caveat> {
     let rounds = &point.arms[index];
-    let findings = [
-        saturated(arm, rounds),
-        errors(rounds),
+    let mut findings = vec![
         disturbed(index, point),
         throttled(rounds),
-        proxy_limit(rounds),
         restarted(rounds),
-        generator_behind(rounds),
         busy_nodes(rounds),
-        unsettled(rounds),
-        drift(rounds),
+        drift(point.test, rounds),
         meter_mismatch(rounds),
         unmetered(rounds),
     ];
+    // A search is meant to end at the limit, and judges its own steps.
+    if !matches!(point.point.http.shape, Shape::Capacity(_)) {
+        findings.extend([
+            saturated(arm, point.test, rounds),
+            errors(rounds),
+            proxy_limit(rounds),
+            generator_behind(rounds),
+            unsettled(rounds),
+        ]);
+    }
     findings.into_iter().flatten().collect()
 }
 
@@ -75,7 +80,7 @@ fn busiest_machine_share(figures: &Figures) -> Option<f64> {
     stats::mean(&figures.selection.slices.iter().map(share).collect::<Vec<_>>())
 }
 
-fn saturated(arm: &Arm, rounds: &[Figures]) -> Option<Caveat> {
+fn saturated(arm: &Arm, test: &Test, rounds: &[Figures]) -> Option<Caveat> {
     let least_sent = rounds.iter().filter_map(Figures::sent_share).fold(1.0, f64::min);
     let busy = mean_of(rounds, busiest_machine_share)?;
     let (symptom, remedy) = if least_sent < 0.99 {
@@ -89,7 +94,11 @@ fn saturated(arm: &Arm, rounds: &[Figures]) -> Option<Caveat> {
         return None;
     };
     let subject = if arm.mesh().is_some() { "This arm" } else { "The baseline itself" };
-    let finding = format!("{subject} is saturated: {symptom}, so its latency is mostly queueing.");
+    let effect = match test.streams() {
+        Some(_) => "the CPU may set its bandwidth, and not the network",
+        None => "its latency is mostly queueing",
+    };
+    let finding = format!("{subject} is saturated: {symptom}, so {effect}.");
     Some(Caveat::new(Flag::Saturated, finding, remedy))
 }
 
@@ -98,6 +107,7 @@ fn errors(rounds: &[Figures]) -> Option<Caveat> {
     for (cause, count) in rounds.iter().flat_map(|figures| &figures.record.errors) {
         *causes.entry(cause).or_default() += count;
     }
+    causes.remove(OUT_OF_PORTS);
     let (commonest, _) = causes.iter().max_by_key(|(_, count)| **count)?;
     let failed = plain(causes.values().sum::<u64>() as f64);
     Some(Caveat::new(
@@ -169,7 +179,12 @@ fn restarted(rounds: &[Figures]) -> Option<Caveat> {
 }
 
 fn generator_behind(rounds: &[Figures]) -> Option<Caveat> {
-    let cpu = mean_of(rounds, |figures| figures.cpu_mcpu(&[Role::Generator])).unwrap_or(0.0);
+    let busiest = |figures: &Figures| {
+        let containers = figures.trial.containers.iter().zip(&figures.containers);
+        let generators = containers.filter(|(container, _)| container.role == Role::Generator);
+        generators.filter_map(|(_, used)| used.cpu_mcpu).reduce(f64::max)
+    };
+    let cpu = mean_of(rounds, busiest).unwrap_or(0.0);
     let late = |(metric, quantile, floor_ms): (Metric, f64, f64)| {
         let lag = mean_of(rounds, |figures| figures.send_lag.quantile_ms(quantile))?;
         let latency = mean_of(rounds, |figures| figures.get(metric))?;
@@ -225,8 +240,11 @@ fn unsettled(rounds: &[Figures]) -> Option<Caveat> {
         .then(|| Caveat::new(Flag::Unsettled, finding, "Lengthen the warmup."))
 }
 
-fn drift(rounds: &[Figures]) -> Option<Caveat> {
-    [Metric::LatencyP50, Metric::CpuTotal].into_iter().find_map(|metric| {
+fn drift(test: &Test, rounds: &[Figures]) -> Option<Caveat> {
+    use Metric::{Bandwidth, Capacity, CpuTotal, LatencyP50};
+    let is_steady =
+        |metric: &Metric| matches!(metric, LatencyP50 | Bandwidth | Capacity | CpuTotal);
+    test.headline().into_iter().filter(is_steady).find_map(|metric| {
         let values: Vec<f64> = rounds.iter().filter_map(|figures| figures.get(metric)).collect();
         let change =
             stats::clear_trend(&values)? * (values.len() - 1) as f64 / stats::mean(&values)?;

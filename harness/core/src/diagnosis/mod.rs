@@ -2,6 +2,9 @@
 
 mod checks;
 mod imported;
+mod queries;
+mod reach;
+mod setting;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -9,8 +12,8 @@ use serde::Serialize;
 pub use self::checks::starved_generator;
 use crate::comparison::RowKey;
 use crate::figures::PointFigures;
+use crate::metric::Metric;
 use crate::record::Run;
-use crate::report::number::counted;
 
 /// The cause under which requests are counted that found no free port to connect from.
 pub const OUT_OF_PORTS: &str = "out of ports";
@@ -21,6 +24,11 @@ pub const OUT_OF_PORTS: &str = "out of ports";
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Flag {
+    /// The mesh does not carry this load, so no difference is given.
+    BypassesMesh,
+    OutOfPorts,
+    /// A search ended at a limit that is not the arm's.
+    CapacityBound,
     Saturated,
     Errors,
     Disturbed,
@@ -33,10 +41,21 @@ pub enum Flag {
     Drift,
     MeterMismatch,
     Unmetered,
+    QueryEmpty,
+    QueryNan,
+    QueryMany,
+    QueryError,
+    /// Retransmits are counted only as far as the client's own proxy.
+    FirstLeg,
+    DifferentClusters,
     Incomplete,
     DebugBuild,
     Repeated,
     Placement,
+    /// The load came from outside the cluster.
+    Outside,
+    SharedProxy,
+    Unencrypted,
     Experimental,
     Reference,
     /// Imported files differ in their tool or load.
@@ -50,8 +69,12 @@ pub enum Flag {
 impl Flag {
     /// The figures may be off, as opposed to needing context.
     pub fn undermines_figures(self) -> bool {
-        use Flag::{Experimental, Placement, Reference, Repeated, Resolution};
-        !matches!(self, Repeated | Placement | Experimental | Reference | Resolution)
+        use Flag::{
+            Experimental, Outside, Placement, Reference, Repeated, Resolution, SharedProxy,
+            Unencrypted,
+        };
+        let is_of_mesh = matches!(self, Experimental | Reference | SharedProxy | Unencrypted);
+        !is_of_mesh && !matches!(self, Repeated | Placement | Outside | Resolution)
     }
 }
 
@@ -62,6 +85,8 @@ pub struct Caveat {
     pub test: Option<String>,
     pub rate: Option<f64>,
     pub arm: Option<String>,
+    /// Null if it concerns every metric. A query stands for all its series.
+    pub metric: Option<Metric>,
     pub finding: String,
     pub remedy: String,
 }
@@ -73,6 +98,7 @@ impl Caveat {
             test: None,
             rate: None,
             arm: None,
+            metric: None,
             finding: finding.into(),
             remedy: remedy.into(),
         }
@@ -93,7 +119,12 @@ pub(crate) fn diagnose(run: &Run, points: &[PointFigures]) -> Vec<Caveat> {
     let mut caveats = Vec::new();
     for figures in points {
         for (index, arm) in run.header.scenario.arms.iter().enumerate() {
-            caveats.extend(checks::all(arm, index, figures).into_iter().map(|caveat| Caveat {
+            let found = [
+                checks::all(arm, index, figures),
+                reach::all(arm, index, figures),
+                queries::all(&run.header.scenario, &figures.arms, index),
+            ];
+            caveats.extend(found.into_iter().flatten().map(|caveat| Caveat {
                 test: Some(figures.point.series.clone()),
                 rate: figures.point.http.rate(),
                 arm: Some(arm.name.clone()),
@@ -101,55 +132,7 @@ pub(crate) fn diagnose(run: &Run, points: &[PointFigures]) -> Vec<Caveat> {
             }));
         }
     }
-    caveats.extend(about_the_run(run, points));
+    caveats.extend(setting::all(run, points));
     caveats.sort_by_key(|caveat| caveat.flag);
-    caveats
-}
-
-fn about_the_run(run: &Run, points: &[PointFigures]) -> Vec<Caveat> {
-    let header = &run.header;
-    let scenario = &header.scenario;
-    let mut caveats = Vec::new();
-    let finished = points.iter().map(|point| point.arms[0].len()).min().unwrap_or(0);
-    if finished < scenario.rounds {
-        let reason =
-            header.stopped.as_deref().unwrap_or("it was killed, or trial files are missing");
-        let finding = format!(
-            "The run has {finished} of its {}: {reason}.",
-            counted(scenario.rounds, "round")
-        );
-        caveats.push(Caveat::new(Flag::Incomplete, finding, "Run it again."));
-    }
-    if header.debug_build {
-        let finding = "meshcost was built without optimisation, which slows its apps.";
-        caveats.push(Caveat::new(Flag::DebugBuild, finding, "Build it with --release."));
-    }
-    for void in &header.voids {
-        let finding = format!("An attempt at round {} was void: {}.", void.round + 1, void.reason);
-        caveats.push(Caveat::new(Flag::Repeated, finding, "None of its trials is in the figures."));
-    }
-    if header.environment.context.is_some() && header.environment.placement != scenario.placement {
-        let finding = format!(
-            "The cluster cannot give {} placement, so this run is {}.",
-            scenario.placement, header.environment.placement
-        );
-        caveats.push(Caveat::new(Flag::Placement, finding, "Add a node to include that network."));
-    }
-    for arm in &scenario.arms {
-        let caveat = match &arm.profile {
-            Some(profile) if profile.experimental => Caveat::new(
-                Flag::Experimental,
-                format!("The {} profile has not been run against the real mesh.", profile.name),
-                "Check that it names every proxy.",
-            ),
-            Some(profile) if profile.bundled => Caveat::new(
-                Flag::Reference,
-                "This is meshcost's own small mTLS sidecar, not a real mesh.",
-                "To measure one, run on a cluster that has it.",
-            ),
-            _ => continue,
-        };
-        caveats.push(Caveat { arm: Some(arm.name.clone()), ..caveat });
-    }
     caveats
 }

@@ -18,7 +18,7 @@ use crate::comparison::{self, Comparison, Error};
 use crate::figures::{self, PointFigures};
 use crate::input::{InputError, suggestion};
 use crate::record::{Role, Run, Trial};
-use crate::report::number::plain;
+use crate::report::number::{list, plain};
 use crate::scenario::{Point, Test};
 
 #[derive(Debug, Clone, Default)]
@@ -65,18 +65,39 @@ impl Estimate {
         if scenario.arms.iter().all(|arm| arm.mesh().is_none()) {
             return Err(refusal("the run has no mesh arm").into());
         }
+        if scenario.workload.own.is_some() || scenario.workload.chain().len() != 2 {
+            return Err(refusal(
+                "it models a fleet on the built-in pair, and this run has another workload",
+            )
+            .into());
+        }
         let test = chosen_test(&scenario.tests, options.test.as_deref())?;
         let mut points = figures::of_run(run, all_slices);
         points.retain(|point| point.test.name == test.name);
         let meshes = scenario.arms.iter().enumerate().filter(|(_, arm)| arm.mesh().is_some());
-        let meshes =
-            meshes.map(|(index, _)| MeshEstimate::new(&comparison, &points, index, &fleet));
+        let (shared, sidecars): (Vec<_>, Vec<_>) = meshes
+            .partition(|(_, arm)| arm.mesh().is_some_and(|mesh| !mesh.shared_proxies.is_empty()));
+        let shared: Vec<&str> = shared.iter().map(|(_, arm)| arm.name.as_str()).collect();
+        let cause = format!(
+            "the proxies of {} are shared, and do not multiply with the pods",
+            list(&shared)
+        );
+        if sidecars.is_empty() {
+            let remedy = "measure it at your own size, with `workload.manifests`";
+            return Err(InputError::new("estimate", cause).remedy(remedy).into());
+        }
+        let mut assumptions = warnings::assumptions(run, test, &fleet);
+        assumptions
+            .extend((!shared.is_empty()).then(|| format!("Only sidecars are estimated: {cause}.")));
+        let meshes = sidecars
+            .iter()
+            .map(|(index, _)| MeshEstimate::new(&comparison, &points, *index, &fleet));
         Ok(Self {
             scenario: scenario.name.clone(),
             id: run.header.id.clone(),
             test: test.name.clone(),
             meshes: meshes.collect::<Result<_, _>>()?,
-            assumptions: warnings::assumptions(run, test, &fleet),
+            assumptions,
             fleet,
         })
     }

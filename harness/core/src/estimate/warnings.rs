@@ -98,7 +98,8 @@ pub(super) fn about_the_run(
     rates: &[f64],
 ) -> Vec<Warning> {
     let concerns = |caveat: &&Caveat| {
-        caveat.arm.as_ref().is_none_or(|own| own == arm)
+        caveat.metric.is_none()
+            && caveat.arm.as_ref().is_none_or(|own| own == arm)
             && caveat.test.as_ref().is_none_or(|own| own == test)
             && caveat.rate.is_none_or(|rate| rates.contains(&rate))
     };

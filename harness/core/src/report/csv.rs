@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use super::layout::printable;
 use crate::comparison::{Comparison, RoundValues, Row};
 use crate::diagnosis::Flag;
 use crate::estimate::{Basis, Estimate, Figure};
 
 const COLUMNS: &str = "test,rate,arm,against,metric,unit,baseline,value,delta,delta_low,delta_high,\
-                       delta_pct,pct_low,pct_high,rounds,change,flags";
+                       delta_pct,pct_low,pct_high,rounds,change,flags,baseline_low,baseline_high,\
+                       value_low,value_high,part";
 const ROUND_COLUMNS: &str = "test,rate,arm,against,metric,unit,round,baseline,value,delta,flags";
 const ESTIMATE_COLUMNS: &str = "arm,basis,part,quantity,value,low,high,rounds,flags";
 
@@ -18,12 +20,13 @@ pub fn render(comparison: &Comparison) -> String {
 /// The numbers behind each row. `delta` is empty where the two sides are not a pair.
 pub fn rounds(comparison: &Comparison) -> String {
     let of_row = |row: &Row| {
-        let [test, rate, arm, against, metric, unit, .., flags] = record(row);
+        let [test, rate, arm, against, metric, unit, ..] = record(row);
+        let flags = joined(&row.flags);
         let key = [test, rate, arm, against, metric, unit];
         let paired = row.delta.is_some() && !row.flags.contains(&Flag::Unpaired);
         let line = |round: &RoundValues| {
             let delta = round.value.zip(round.baseline).filter(|_| paired).map(|(v, b)| v - b);
-            let figures = [round.baseline, round.value, delta].map(number);
+            let figures = [round.baseline, round.value, delta].map(|value| figure(row, value));
             [&key[..], &[round.round.to_string()], &figures, std::slice::from_ref(&flags)].concat()
         };
         row.per_round.iter().map(line).collect::<Vec<_>>()
@@ -81,32 +84,46 @@ fn joined(flags: impl IntoIterator<Item = impl ToString>) -> String {
     flags.into_iter().map(|flag| flag.to_string()).collect::<Vec<_>>().join(";")
 }
 
-fn record(row: &Row) -> [String; 17] {
+fn record(row: &Row) -> [String; 22] {
+    let figure = |value| figure(row, value);
     [
         text(&row.test),
         number(row.rate),
         text(&row.arm),
         text(&row.against),
-        row.metric.to_string(),
+        printable(&row.metric.to_string()),
         row.unit.to_owned(),
-        number(row.baseline),
-        number(row.value),
-        number(row.delta),
-        number(row.delta_low),
-        number(row.delta_high),
+        figure(row.baseline),
+        figure(row.value),
+        figure(row.delta),
+        figure(row.delta_low),
+        figure(row.delta_high),
         number(row.delta_pct),
         number(row.pct_low),
         number(row.pct_high),
         row.rounds.to_string(),
         row.change.to_string(),
         joined(&row.flags),
+        figure(row.baseline_low),
+        figure(row.baseline_high),
+        figure(row.value_low),
+        figure(row.value_high),
+        row.part.as_ref().map(|part| printable(&part.to_string())).unwrap_or_default(),
     ]
+}
+
+/// Six decimals suit every unit of ours, but could make a query's answer a zero.
+fn figure(row: &Row, value: Option<f64>) -> String {
+    match value {
+        Some(exact) if row.metric.query_name().is_some() => (exact + 0.0).to_string(),
+        _ => number(value),
+    }
 }
 
 /// A spreadsheet would run a cell that starts like a formula.
 fn text(name: &str) -> String {
     let formula = name.trim_start().starts_with(['=', '+', '-', '@']);
-    if formula { format!("'{name}") } else { name.to_owned() }
+    printable(&if formula { format!("'{name}") } else { name.to_owned() })
 }
 
 fn number(value: Option<f64>) -> String {

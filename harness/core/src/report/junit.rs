@@ -20,9 +20,19 @@ pub fn render(comparison: &Comparison, gate: Option<&Gate>, notes: Vec<String>) 
     let mut suite = TestSuite::new("figures");
     let labels = comparison.labels.iter();
     suite.add_properties(labels.map(|(key, value)| (printable(key), printable(value))));
-    suite.add_test_cases(comparison.blocks().into_iter().map(figures));
+    suite.add_test_cases(comparison.blocks().into_iter().chain(comparison.parts()).map(figures));
+    let ranking =
+        |own| [vec![phrases::ranking_title(own)], phrases::ranking(comparison, own)].concat();
+    let rankings = comparison.rankings.iter().flat_map(ranking).collect();
     suite.set_system_out(lines(
-        [comparison.verdict.clone(), notes, phrases::caveats(comparison)].concat(),
+        [
+            comparison.verdict.clone(),
+            rankings,
+            comparison.notes.clone(),
+            notes,
+            phrases::caveats(comparison),
+        ]
+        .concat(),
     ));
     report.add_test_suite(suite);
     report.to_string().expect("writing to memory works")
@@ -56,15 +66,17 @@ fn check(finding: &Finding) -> TestCase {
 
 fn figures(block: Block) -> TestCase {
     let line = |row: &Row| {
-        let Cells { baseline, value, delta_with_error, .. } = Cells::of(row);
-        let parts =
-            [(&*row.against, baseline), (&*row.arm, value), ("difference", delta_with_error)];
+        let Cells { baseline, value, brief, .. } = Cells::of(row);
+        let (value, difference) =
+            if row.is_lone() { (brief, String::new()) } else { (value, brief) };
+        let parts = [(&*row.against, baseline), (&*row.arm, value), ("difference", difference)];
         let known = parts.iter().filter(|(_, figure)| !figure.is_empty());
         let parts: Vec<_> = known.map(|(name, figure)| format!("{name} {figure}")).collect();
-        (!parts.is_empty()).then(|| format!("{}, {}: {}", row.metric, row.unit, parts.join("; ")))
+        let unit = if row.unit.is_empty() { String::new() } else { format!(", {}", row.unit) };
+        (!parts.is_empty()).then(|| format!("{}{unit}: {}", row.metric, parts.join("; ")))
     };
-    let point = block.point;
-    let mut case = case("figures", &point.test, point.rate, block.arm, TestCaseStatus::success());
+    let Row { test, rate, .. } = &block.rows[0];
+    let mut case = case("figures", test, *rate, block.arm, TestCaseStatus::success());
     case.set_system_out(lines(block.rows.iter().filter_map(line)));
     case
 }

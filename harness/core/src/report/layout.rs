@@ -2,6 +2,8 @@
 
 use textwrap::core::display_width;
 
+use super::document::Table;
+
 const WIDTH: usize = 100;
 
 #[derive(Default)]
@@ -23,6 +25,20 @@ pub fn clipped(text: &str, width: usize) -> String {
         text.push('…');
     }
     text
+}
+
+/// Text that XML allows, within `columns`. The middle gives way, since names that begin alike
+/// tend to differ at the end.
+pub fn shortened(text: &str, columns: usize) -> String {
+    let text = printable(text);
+    if display_width(&text) <= columns {
+        return text;
+    }
+    let cuts = || text.char_indices().map(|(index, _)| index);
+    let fits = |part: &str| display_width(part) <= (columns - 1) / 2;
+    let head = cuts().take_while(|cut| fits(&text[..*cut])).last().unwrap_or(0);
+    let tail = cuts().rev().take_while(|cut| fits(&text[*cut..])).last().unwrap_or(text.len());
+    format!("{}…{}", &text[..head], &text[tail..])
 }
 
 impl Page {
@@ -69,6 +85,12 @@ impl Page {
             self.0 += line.trim_end();
             self.0.push('\n');
         }
+    }
+
+    pub fn table(&mut self, Table { caption, left, head, rows }: &Table) {
+        self.gap();
+        self.paragraph(caption);
+        self.grid(*left, &[std::slice::from_ref(head), rows].concat());
     }
 
     pub fn finish(self) -> String {

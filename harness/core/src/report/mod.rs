@@ -1,14 +1,17 @@
 //! Reports: a run, the change between two runs, or an estimate, as text in some format.
 
+mod breakdown;
 mod cells;
 mod csv;
 mod document;
 mod estimate;
+mod grids;
 pub mod html;
 mod json;
 mod junit;
 mod layout;
 pub mod number;
+mod openmetrics;
 mod phrases;
 mod summary;
 mod table;
@@ -37,6 +40,8 @@ pub enum Format {
     Html,
     Latex,
     Junit,
+    #[strum(serialize = "openmetrics")]
+    OpenMetrics,
 }
 
 #[derive(
@@ -74,6 +79,7 @@ pub fn render(report: &Report, format: Format) -> String {
         Format::Html => html::render(run, comparison, gate),
         Format::Latex => summary::of_run(comparison, gate).latex(),
         Format::Junit => junit::render(comparison, gate, Vec::new()),
+        Format::OpenMetrics => openmetrics::render(comparison, gate),
     }
 }
 
@@ -88,6 +94,7 @@ pub fn render_growth(growth: &Growth, gate: Option<&Gate>, format: Format) -> St
         // The figures of one run's page would not describe the change.
         Format::Html => summary::of_growth(growth, gate).html(),
         Format::Latex => summary::of_growth(growth, gate).latex(),
+        Format::OpenMetrics => openmetrics::render(comparison, gate),
         Format::Junit => {
             let notes = runs.differences.iter().map(|d| format!("{}: {}", d.what, d.change()));
             junit::render(comparison, gate, notes.collect())

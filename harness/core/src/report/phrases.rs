@@ -2,11 +2,11 @@
 
 use super::number::{counted, fixed, list, plain, rounded};
 use crate::calibration::Resolution;
-use crate::comparison::{ArmSummary, Comparison, NodeShare, PointSummary};
-use crate::diagnosis::Caveat;
+use crate::comparison::{ArmSummary, Comparison, NodeShare, Order, PointSummary, Ranking};
+use crate::diagnosis::{Caveat, Flag};
 use crate::metric::Metric;
 use crate::quantity::MIB;
-use crate::record::{Environment, HopProof};
+use crate::record::{Environment, HopProof, ProofUnit};
 
 pub fn title(comparison: &Comparison) -> String {
     let others =
@@ -17,7 +17,10 @@ pub fn title(comparison: &Comparison) -> String {
     };
     let most = comparison.arms.iter().map(|arm| arm.files.len()).max().unwrap_or(0);
     let rounds = if !comparison.imported {
-        counted(comparison.rounds, "paired round")
+        counted(
+            comparison.rounds,
+            if comparison.arms.len() == 1 { "round" } else { "paired round" },
+        )
     } else if most == comparison.rounds {
         counted(most, "unpaired repeat")
     } else {
@@ -58,17 +61,31 @@ pub fn node_share(share: &NodeShare) -> String {
         Metric::MemoryTotal => "memory used",
         _ => "memory requested",
     };
-    format!("{what} {} → {}", percent(share.baseline), percent(share.value))
+    match share.baseline {
+        Some(_) => format!("{what} {} → {}", percent(share.baseline), percent(share.value)),
+        None => format!("{what} {}", percent(share.value)),
+    }
 }
 
 /// What shows that the mesh was in the path; none for an arm without one.
 pub fn proof(arm: &ArmSummary) -> Option<String> {
+    let first = arm.proof.first()?;
+    let is_uniform = (arm.proof.iter())
+        .all(|hop| hop.unit == ProofUnit::Requests && hop.expected == first.expected);
     let hop = |hop: &HopProof| {
         let security = if hop.needs_mtls { " under mTLS" } else { "" };
-        format!("{} at {}{security}", plain(hop.proven() as f64), hop.workload)
+        let [proven, expected] = [hop.proven(), hop.expected].map(|count| plain(count as f64));
+        let place = format!("at {}{security}", hop.workload);
+        match hop.unit {
+            _ if is_uniform => format!("{proven} {place}"),
+            ProofUnit::Requests => format!("{proven} requests {place} (of {expected} successful)"),
+            ProofUnit::Bytes => format!("{proven} bytes {place} (of at least {expected} sent)"),
+            ProofUnit::Traffic => format!("traffic {place}"),
+        }
     };
     let proxy = arm.proxy.as_ref()?;
     let details: Vec<String> = [
+        proxy.shared.then(|| "shared".into()),
         proxy.version.clone(),
         proxy.workers.map(|workers| counted(workers as usize, "worker")),
         proxy.cpu_limit_mcpu.map(|limit| format!("limited to {} mCPU", plain(limit))),
@@ -78,12 +95,48 @@ pub fn proof(arm: &ArmSummary) -> Option<String> {
     .collect();
     let details =
         if details.is_empty() { String::new() } else { format!(" ({})", details.join(", ")) };
-    Some(format!(
-        "Of {} successful requests, the proxies of {}{details} counted {}.",
-        plain(arm.proof.first()?.expected as f64),
-        arm.name,
-        list(&arm.proof.iter().map(hop).collect::<Vec<_>>())
-    ))
+    let opening = if is_uniform {
+        format!("Of {} successful requests, the", plain(first.expected as f64))
+    } else {
+        "The".to_owned()
+    };
+    let hops = list(&arm.proof.iter().map(hop).collect::<Vec<_>>());
+    Some(format!("{opening} proxies of {}{details} counted {hops}.", arm.name))
+}
+
+pub fn ranking_title(ranking: &Ranking) -> String {
+    let rate = ranking.rate.map(|rate| format!(" at {}/s", plain(rate))).unwrap_or_default();
+    format!("Ranking in {}{rate}, best first", ranking.test)
+}
+
+/// A line for each metric, and then what makes the meshes unlike.
+pub fn ranking(comparison: &Comparison, ranking: &Ranking) -> Vec<String> {
+    let line = |order: &Order| {
+        let places = order.places.iter().map(|p| format!("{} {}", p.arm, rounded(p.value)));
+        let unclear: Vec<_> = order.unclear.iter().map(|pair| pair.join(" or ")).collect();
+        let count = order.places.len();
+        let doubt = match unclear.len() {
+            0 => "The order is clear.".to_owned(),
+            all if all == count * (count - 1) / 2 => "No difference is clear.".to_owned(),
+            _ => format!("Unclear which is better: {}.", unclear.join("; ")),
+        };
+        let (label, unit) = (order.metric.label(), order.metric.unit());
+        format!("{label} ({unit}): {}. {doubt}", places.collect::<Vec<_>>().join(", "))
+    };
+    let mut lines: Vec<String> = ranking.orders.iter().map(line).collect();
+    lines
+        .extend(ranking.unranked.iter().map(|u| format!("{} is not ranked: {}.", u.arm, u.reason)));
+    let point =
+        comparison.points.iter().find(|p| (&p.test, p.rate) == (&ranking.test, ranking.rate));
+    let flagged = |arm: &ArmSummary| {
+        ranking.orders.first()?.places.iter().find(|place| place.arm == arm.name)?;
+        let flags: Vec<_> =
+            comparison.flags_of(point?, &arm.name).iter().map(Flag::to_string).collect();
+        (!flags.is_empty()).then(|| format!("{} ({})", arm.name, flags.join(", ")))
+    };
+    let flagged: Vec<_> = comparison.arms.iter().filter_map(flagged).collect();
+    lines.extend((!flagged.is_empty()).then(|| format!("See the caveats on {}.", list(&flagged))));
+    lines
 }
 
 pub fn quiet_shares(comparison: &Comparison) -> String {

@@ -1,18 +1,13 @@
 //! What Markdown and LaTeX say about a run, and every format for people about two runs.
 
-use super::cells::Cells;
-use super::document::{Document, Table};
-use super::layout::clipped;
-use super::number::{counted, plain, rounded};
-use super::phrases;
+use super::document::Document;
+use super::grids::{self, MOST_FULL_BLOCKS};
+use super::number::{counted, rounded};
+use super::{breakdown, phrases};
 use crate::budget::Gate;
 use crate::compare::{Growth, RunSummary};
 use crate::comparison::{Block, Change, Comparison};
-use crate::metric::Metric;
 
-/// Beyond this many blocks, each shrinks to one line.
-const MOST_FULL_BLOCKS: usize = 3;
-const NAME_WIDTH: usize = 14;
 /// GitHub refuses a comment of over 65,536 characters.
 const MOST_FINDINGS: usize = 50;
 const UNCLEAR: &str = "~ marks a difference whose interval holds zero.";
@@ -21,6 +16,10 @@ pub fn of_run(comparison: &Comparison, gate: Option<&Gate>) -> Document {
     let mut document = Document::new(phrases::title(comparison));
     opening(&mut document, comparison, gate);
     tables(&mut document, comparison, None);
+    breakdown::tables(comparison).into_iter().for_each(|table| document.table(table));
+    for ranking in &comparison.rankings {
+        document.list(&phrases::ranking_title(ranking), phrases::ranking(comparison, ranking));
+    }
     document.list("Calibration", calibration(comparison));
     document.list("Caveats", phrases::caveats(comparison));
     let mut notes = vec![phrases::environment(&comparison.environment) + "."];
@@ -35,6 +34,7 @@ pub fn of_run(comparison: &Comparison, gate: Option<&Gate>) -> Document {
         notes.push(phrases::quiet_shares(comparison));
     }
     notes.extend(phrases::generator(comparison));
+    notes.extend(comparison.notes.iter().cloned());
     notes.extend(unclear(comparison));
     document.list("Notes", notes);
     document
@@ -98,48 +98,30 @@ fn unclear(comparison: &Comparison) -> Option<String> {
 fn tables(document: &mut Document, comparison: &Comparison, sides: Option<[&str; 2]>) {
     let blocks = comparison.blocks();
     if blocks.len() <= MOST_FULL_BLOCKS || comparison.imported {
+        let subject = if sides.is_some() { "The overhead of " } else { "" };
         for block in blocks {
-            document.table(full(block, sides));
+            let caption = format!("{subject}{} in {}", block.arm, phrases::point(block.point));
+            document.table(grids::in_full(
+                caption,
+                block,
+                sides,
+                block.rows.iter().map(grids::by_metric),
+            ));
         }
         return;
     }
     for arm in &comparison.arms {
-        let caption =
-            format!("{} against {}: differences, with 95% intervals", arm.name, comparison.against);
-        let mut table =
-            Table::new(caption, 1, &["", "p50, ms", "p99, ms", "CPU, mCPU", "memory, MiB"]);
-        table.rows.extend(blocks.iter().filter(|block| block.arm == arm.name).map(|b| line(*b)));
-        document.table(table);
+        let own: Vec<Block> =
+            blocks.iter().copied().filter(|block| block.arm == arm.name).collect();
+        let against = match comparison.arms.len() {
+            1 => String::new(),
+            _ => format!(" against {}", comparison.against),
+        };
+        let caption = format!("{}{against}: {}", arm.name, grids::legend(comparison));
+        grids::in_brief(&caption, &own, grids::by_point)
+            .into_iter()
+            .for_each(|t| document.table(t));
     }
-}
-
-fn line(block: Block) -> Vec<String> {
-    let rate = block.point.rate.map(|rate| format!(", {}/s", plain(rate))).unwrap_or_default();
-    let cell = |metric| block.row(metric).map(|row| Cells::of(row).delta_with_error);
-    let cells = Metric::HEADLINE.map(|metric| cell(metric).unwrap_or_default());
-    [format!("{}{rate}", block.point.test)].into_iter().chain(cells).collect()
-}
-
-fn full(block: Block, sides: Option<[&str; 2]>) -> Table {
-    let names = [&block.rows[0].against, block.arm].map(|name| clipped(name, NAME_WIDTH));
-    let [against, arm] = sides.unwrap_or([&names[0], &names[1]]);
-    let subject = if sides.is_some() { "The overhead of " } else { "" };
-    let caption = format!("{subject}{} in {}", block.arm, phrases::point(block.point));
-    let mut table =
-        Table::new(caption, 2, &["", "", against, arm, "difference", "95% interval", ""]);
-    let known = block.rows.iter().filter(|row| row.baseline.or(row.value).is_some());
-    table.rows.extend(known.map(|row| {
-        let cells = Cells::of(row);
-        let words = [row.metric.label(), row.unit].map(String::from);
-        let numbers = [cells.baseline, cells.value, cells.delta, cells.interval, cells.percent];
-        words.into_iter().chain(numbers).collect()
-    }));
-    if block.rows[0].against.is_empty() {
-        for line in table.rows.iter_mut().chain([&mut table.head]) {
-            *line = [0, 1, 3].map(|column| line[column].clone()).into();
-        }
-    }
-    table
 }
 
 fn calibration(comparison: &Comparison) -> Vec<String> {

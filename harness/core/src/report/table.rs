@@ -1,16 +1,12 @@
 //! The terminal report.
 
-use super::cells::Cells;
-use super::layout::{Page, clipped};
+use super::grids::{self, MOST_FULL_BLOCKS};
+use super::layout::Page;
 use super::number::{decimals, fixed, signed};
-use super::phrases;
+use super::{breakdown, phrases};
 use crate::calibration::Recovered;
 use crate::comparison::{Block, Change, Comparison, Row};
 use crate::metric::Metric;
-
-/// Beyond this many blocks, each shrinks to one line.
-const MOST_FULL_BLOCKS: usize = 3;
-const NAME_WIDTH: usize = 14;
 
 /// Left to the machine-readable formats, to keep the table on one screen.
 const OMITTED: [Metric; 3] = [Metric::LatencyP90, Metric::LatencyP95, Metric::MemoryApp];
@@ -29,6 +25,12 @@ pub fn render(comparison: &Comparison) -> String {
         }
     } else {
         compact(&mut page, comparison, &blocks);
+    }
+    breakdown::tables(comparison).iter().for_each(|table| page.table(table));
+    for ranking in &comparison.rankings {
+        page.gap();
+        page.paragraph(&phrases::ranking_title(ranking));
+        phrases::ranking(comparison, ranking).iter().for_each(|line| page.item("  - ", line));
     }
     calibration(&mut page, comparison);
     notes(&mut page, comparison);
@@ -52,24 +54,13 @@ fn omitted(comparison: &Comparison, block: Block, row: &Row) -> bool {
 }
 
 fn full(page: &mut Page, comparison: &Comparison, block: Block) {
-    page.gap();
-    page.paragraph(&phrases::point(block.point));
-    let (against, arm) = (clipped(&comparison.against, NAME_WIDTH), clipped(block.arm, NAME_WIDTH));
-    let mut grid = vec![words(["", "", &against, &arm, "difference", "95% interval", ""])];
-    let shown =
-        |row: &&Row| !omitted(comparison, block, row) && row.baseline.or(row.value).is_some();
-    grid.extend(block.rows.iter().filter(shown).map(|row| {
-        let Cells { baseline, value, delta, interval, percent, .. } = Cells::of(row);
-        vec![row.metric.label().into(), row.unit.into(), baseline, value, delta, interval, percent]
-    }));
-    if comparison.arms.len() == 1 {
-        // Only the label, the unit and the arm's own figure.
-        for line in &mut grid {
-            line.truncate(4);
-            line.remove(2);
-        }
-    }
-    page.grid(2, &grid);
+    let shown = block.rows.iter().filter(|row| !omitted(comparison, block, row));
+    page.table(&grids::in_full(
+        phrases::point(block.point),
+        block,
+        None,
+        shown.map(grids::by_metric),
+    ));
     let shares = comparison.node_shares(block);
     for (index, pair) in shares.chunks(2).enumerate() {
         let lead = if index == 0 { "  Share of the nodes: " } else { "                      " };
@@ -77,44 +68,17 @@ fn full(page: &mut Page, comparison: &Comparison, block: Block) {
     }
 }
 
-fn column_title(metric: Metric) -> String {
-    let name = match metric {
-        Metric::LatencyP50 => "p50",
-        Metric::LatencyP99 => "p99",
-        Metric::CpuTotal => "CPU",
-        Metric::MemoryTotal => "memory",
-        other => other.label(),
-    };
-    format!("{name}, {}", metric.unit())
-}
-
 fn compact(page: &mut Page, comparison: &Comparison, blocks: &[Block]) {
-    let headline = comparison.headline();
-    let one_point = comparison.points.len() == 1;
-    let groups: Vec<(String, Vec<&Block>)> = if one_point {
-        vec![(phrases::point(&comparison.points[0]), blocks.iter().collect())]
-    } else {
-        let arms = comparison.arms.iter().filter(|arm| arm.name != comparison.against);
-        arms.map(|arm| (arm.name.clone(), blocks.iter().filter(|b| b.arm == arm.name).collect()))
-            .collect()
+    let caption = |subject: &str| format!("{subject}: {}", grids::legend(comparison));
+    let of_arm = |arm: &str| {
+        let own: Vec<Block> = blocks.iter().copied().filter(|block| block.arm == arm).collect();
+        grids::in_brief(&caption(arm), &own, grids::by_point)
     };
-    for (heading, blocks) in groups {
-        page.gap();
-        page.paragraph(&format!("{heading}: differences, with 95% intervals"));
-        let titles = headline.iter().copied().map(column_title);
-        let mut grid = vec![[String::new()].into_iter().chain(titles).collect()];
-        for block in blocks {
-            let name = match block.point.rate {
-                _ if one_point => block.arm.to_owned(),
-                Some(rate) => format!("{}, {}/s", block.point.test, super::number::plain(rate)),
-                None => block.point.test.clone(),
-            };
-            let cell = |metric| block.row(metric).map(|row| Cells::of(row).delta_with_error);
-            let cells = headline.iter().map(|metric| cell(*metric).unwrap_or_default());
-            grid.push([name].into_iter().chain(cells).collect());
-        }
-        page.grid(1, &grid);
-    }
+    let tables = match &comparison.points[..] {
+        [only] => grids::in_brief(&caption(&phrases::point(only)), blocks, |b| b.arm.to_owned()),
+        _ => comparison.arms.iter().flat_map(|arm| of_arm(&arm.name)).collect(),
+    };
+    tables.iter().for_each(|table| page.table(table));
 }
 
 fn calibration(page: &mut Page, comparison: &Comparison) {
@@ -163,6 +127,7 @@ fn notes(page: &mut Page, comparison: &Comparison) {
         notes.push("~ marks a difference whose interval holds zero.".into());
     }
     page.item("Notes: ", &notes.join(" "));
+    comparison.notes.iter().for_each(|note| page.item("       ", note));
     for caveat in phrases::caveats(comparison) {
         page.item("! ", &caveat);
     }

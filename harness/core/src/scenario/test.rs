@@ -10,7 +10,7 @@ use super::file::TestEntry;
 use super::points::points;
 use super::resolve::{Context, Fault, at_most, checked_name, fault};
 use super::{
-    Client, HttpLoad, Ingress, Origin, Point, Protocol, Scenario, Shape, Streams, Traffic,
+    Arm, Client, HttpLoad, Ingress, Origin, Point, Protocol, Scenario, Shape, Streams, Traffic,
     Transport, Via,
 };
 use crate::input::InputError;
@@ -50,6 +50,11 @@ impl Test {
     pub fn has_meshed_client(&self, client: Client) -> bool {
         self.traffic.from == Origin::Cluster
             && (client == Client::Meshed || self.streams().is_some())
+    }
+
+    /// The arm has a mesh, and that does not carry this load.
+    pub fn bypasses(&self, arm: &Arm) -> bool {
+        arm.mesh().zip(self.streams()).is_some_and(|(mesh, own)| !mesh.carries(own.transport))
     }
 
     /// The metrics that it has rows for, besides queries.

@@ -25,6 +25,10 @@ fn escaped(text: &str) -> String {
     let one = |c: char| match c {
         '±' => r"$\pm$".into(),
         '→' => r"$\rightarrow$".into(),
+        // The shades of a heat map, as bars.
+        '░' => r"\rule{.4em}{.4ex}".into(),
+        '▒' => r"\rule{.4em}{.9ex}".into(),
+        '█' => r"\rule{.4em}{1.5ex}".into(),
         'À'..='ÿ' if !"ÐðÞþ×÷".contains(c) => c.into(),
         _ if c.is_ascii() => ascii(c),
         _ => printable(deunicode::deunicode_char(c).unwrap_or("?")).chars().map(ascii).collect(),

@@ -82,10 +82,7 @@ impl Document {
                         page.item("  - ", item);
                     }
                 }
-                Part::Table(Table { caption, left, head, rows }) => {
-                    page.paragraph(caption);
-                    page.grid(*left, &[std::slice::from_ref(head), rows].concat());
-                }
+                Part::Table(table) => page.table(table),
             }
         }
         page.finish()

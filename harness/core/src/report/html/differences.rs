@@ -4,11 +4,14 @@ use super::chart::{Axis, Key, Mark};
 use super::page::{Figure, Line, Part, Place, Table};
 use super::view::{PointView, doubts, with_unit};
 use crate::comparison::{Block, Change, Row};
+use crate::diagnosis::Flag;
 use crate::metric::Metric;
 use crate::report::cells::Cells;
 
 /// Metrics that share a unit and a scale, and so a plot.
-const FAMILIES: [(&str, &[Metric]); 3] = [
+const FAMILIES: [(&str, &[Metric]); 5] = [
+    ("bandwidth", &[Metric::Bandwidth]),
+    ("capacity", &[Metric::Capacity]),
     (
         "latency",
         &[
@@ -24,6 +27,8 @@ const FAMILIES: [(&str, &[Metric]); 3] = [
     ("memory", &[Metric::MemoryApp, Metric::MemoryMesh, Metric::MemoryTotal]),
 ];
 
+const ALONE: &str = "There is no other arm to compare these figures with.";
+
 struct Entry<'a> {
     label: &'a str,
     key: Key,
@@ -32,7 +37,7 @@ struct Entry<'a> {
 
 pub fn part(view: &PointView) -> Part {
     if view.arms.len() == 1 {
-        let mut part = Part::new("Figures", "There is no other arm to compare them with.");
+        let mut part = Part::new("Figures", ALONE);
         part.tables.extend(view.blocks().filter_map(|block| every_metric(view, block, "")));
         return part;
     }
@@ -47,7 +52,8 @@ pub fn part(view: &PointView) -> Part {
                 let label = row.metric.label();
                 Entry { label: label.split_once(", ").map_or(label, |(_, rest)| rest), key, row }
             });
-            let title = format!("Added {family} ({}): {}", metrics[0].unit(), block.arm);
+            let lead = if metrics[0].higher_is_better() { "Change in" } else { "Added" };
+            let title = format!("{lead} {family} ({}): {}", metrics[0].unit(), block.arm);
             part.figures.extend(forest(view, title, entries));
         }
     } else {
@@ -74,7 +80,12 @@ pub fn part(view: &PointView) -> Part {
 pub fn lead(views: &[&PointView]) -> String {
     let rows = || views.iter().flat_map(|view| view.blocks()).flat_map(|block| block.rows);
     let against = rows().next().map_or("", |row| &row.against);
-    let certainty = if rows().all(|row| row.interval().is_none()) {
+    if against.is_empty() {
+        return ALONE.into();
+    }
+    let certainty = if rows().all(|row| row.flags.contains(&Flag::BypassesMesh)) {
+        " are not given, because this load bypasses the mesh."
+    } else if rows().all(|row| row.interval().is_none()) {
         ". There are too few repeats for an interval, so any of them may be noise."
     } else if rows().any(|row| row.change == Change::Unclear) {
         ", with 95% intervals. ~ marks one whose interval holds zero: it cannot be told from \
@@ -96,7 +107,7 @@ pub fn overview(
     let mut lines = Vec::new();
     for view in views {
         for block in view.blocks() {
-            let cell = |m: &Metric| block.row(*m).map(|row| Cells::of(row).delta_with_error);
+            let cell = |m: &Metric| block.row(*m).map(|row| Cells::of(row).brief);
             let cells = metrics.iter().map(|metric| cell(metric).unwrap_or_default());
             let (label, aside) = name(view, block);
             lines.push(Line::new(&label, &aside, cells.chain([doubts(&block.rows[0]).join(", ")])));
@@ -110,7 +121,7 @@ fn every_metric(view: &PointView, block: Block, caption: &str) -> Option<Table> 
     let line = |row: &Row| {
         let Cells { baseline, value, delta, interval, percent, .. } = Cells::of(row);
         Line {
-            strong: Metric::HEADLINE.contains(&row.metric),
+            strong: block.point.headline.contains(&row.metric),
             ..Line::new(row.metric.label(), row.unit, [baseline, value, delta, interval, percent])
         }
     };

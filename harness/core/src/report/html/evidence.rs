@@ -5,7 +5,7 @@ use super::view::PointView;
 use crate::calibration::Recovered;
 use crate::comparison::{ArmSummary, Comparison};
 use crate::quantity::MIB;
-use crate::record::{HopProof, Node, Run};
+use crate::record::{HopProof, Node, ProofUnit, Run};
 use crate::report::number::{counted, decimals, fixed, plain, rounded, signed};
 use crate::report::phrases;
 use crate::scenario::{Arm, Client, KnownCost};
@@ -40,16 +40,20 @@ fn known_cost(cost: &Recovered) -> Line {
 
 pub fn proof(comparison: &Comparison) -> Option<Part> {
     let lead = "Injection can fail silently. A trial counts only if the proxies' own counters rose \
-                by at least 99% of the successful requests, under mTLS wherever both ends are meshed.";
+                by at least 99% of the successful requests, or of their bytes, under mTLS wherever both ends are meshed.";
     let line = |arm: &ArmSummary, hop: &HopProof| {
         let count = |requests: u64| plain(requests as f64);
-        let mtls = if hop.needs_mtls { count(hop.seen_mtls) } else { "unmeshed client".into() };
+        let mtls = if hop.needs_mtls { count(hop.seen_mtls) } else { "not required".into() };
         let outcome = hop.failure().unwrap_or_else(|| "✓ proven".into());
-        let cells = [count(hop.expected), count(hop.seen), mtls, outcome];
-        Line::new(&arm.name, &format!("at {}", hop.workload), cells)
+        let (unit, expected) = match hop.unit {
+            ProofUnit::Traffic => ("traffic", "any".into()),
+            unit => (unit.noun(), count(hop.expected)),
+        };
+        let cells = [expected, count(hop.seen), mtls, outcome];
+        Line::new(&arm.name, &format!("{unit} at {}", hop.workload), cells)
     };
     let lines = comparison.arms.iter().flat_map(|arm| arm.proof.iter().map(|hop| line(arm, hop)));
-    let head = ["Successful requests", "Counted by proxies", "Under mTLS", "In the path"];
+    let head = ["Expected", "Counted by proxies", "Under mTLS", "In the path"];
     Some(Part { tables: vec![Table::new("", &head, lines)?], ..Part::new("Proof", lead) })
 }
 
@@ -83,16 +87,17 @@ pub fn environment(run: &Run, comparison: &Comparison) -> Part {
         let (planned, seed) = (comparison.rounds_planned, run.header.seed);
         let rounds = format!("{} of {planned}, in an order from seed {seed}", comparison.rounds);
         fact("Rounds", Some(rounds));
-        let workload = &scenario.workload;
         let client = if scenario.client == Client::Meshed { "meshed" } else { "unmeshed" };
-        let path = format!(
-            "{client} client → BFF ({}) → backend {} ({}, delay {})",
-            counted(workload.bff_replicas, "replica"),
-            workload.backend_version,
-            counted(workload.backend_replicas, "replica"),
-            workload.backend_delay
+        let has_requests = scenario.tests.iter().any(|test| test.streams().is_none());
+        fact(
+            "Workload",
+            has_requests.then(|| format!("{client} client → {}", scenario.workload.describe())),
         );
-        fact("Workload", Some(path));
+        let ways =
+            scenario.tests.iter().map(|test| format!("{} via {}", test.name, test.traffic.via));
+        fact("Way in", environment.context.as_ref().map(|_| ways.collect::<Vec<_>>().join("; ")));
+        let mut pairs = run.trials.iter().flat_map(|trial| &trial.points).flat_map(|p| &p.pairs);
+        fact("iperf3", pairs.next().map(|pair| pair.version.clone()));
     }
     let source = if environment.nodes.is_empty() { "Figures from" } else { "Usage from" };
     fact(source, Some(environment.usage_source.clone()));
@@ -103,6 +108,10 @@ pub fn environment(run: &Run, comparison: &Comparison) -> Part {
     fact("App image", comparison.arms.iter().find_map(|arm| arm.app_image_digest.clone()));
     for (arm, summary) in scenario.arms.iter().zip(&comparison.arms) {
         fact(&format!("Arm {}", arm.name), Some(deployment(arm, summary).join("; ")));
+        fact(
+            &format!("Cluster of {}", arm.name),
+            environment.elsewhere(&arm.name).map(phrases::environment),
+        );
     }
     let head = ["Machine", "Cores", "Memory (GiB)", "Kernel", "Runtime"];
     part.tables.extend(Table::new("Nodes", &head, environment.nodes.iter().map(node)));
@@ -120,7 +129,9 @@ fn deployment(arm: &Arm, summary: &ArmSummary) -> Vec<String> {
             format!("profile {}", profile.name)
         });
     }
+    details.extend(arm.context.as_ref().map(|context| format!("context {context}")));
     if let Some(proxy) = &summary.proxy {
+        details.extend(proxy.shared.then(|| "a shared proxy".into()));
         details.extend(proxy.version.as_ref().map(|version| format!("proxy {version}")));
         details.extend(proxy.workers.map(|workers| counted(workers as usize, "worker")));
         details.extend(proxy.cpu_limit_mcpu.map(|cpu| format!("limit {} mCPU", plain(cpu))));

@@ -3,6 +3,7 @@
 //! The modules here build a [`page::Page`] of plain text and drawn figures; the template escapes
 //! the text. Whatever a run has no data for is left out.
 
+mod breakdown;
 mod chart;
 mod differences;
 mod evidence;
@@ -24,6 +25,7 @@ use super::phrases;
 use crate::budget::Gate;
 use crate::comparison::Comparison;
 use crate::figures;
+use crate::metric::Metric;
 use crate::record::Run;
 
 /// The page for `comparison`, which must have been made from `run`.
@@ -35,6 +37,7 @@ pub fn render(run: &Run, comparison: &Comparison, gate: Option<&Gate>) -> String
     let page = Page {
         opening: opening::of(run, comparison, &views),
         budget: gate.map_or(&[], |gate| &gate.findings),
+        notes: &comparison.notes,
         sections,
         caveats: evidence::caveats(comparison),
         environment: evidence::environment(run, comparison),
@@ -65,7 +68,11 @@ fn measurements(views: &[PointView]) -> Vec<Section> {
         _ => Section {
             title: test[0].point.name.clone(),
             lead: String::new(),
-            parts: sweep::parts(test),
+            parts: sweep::parts(test)
+                .into_iter()
+                .chain(test.last().map(breakdown::ranking))
+                .filter(Part::has_data)
+                .collect(),
             folds: (test.iter())
                 .map(|view| Fold { title: phrases::point(view.point), parts: aspects(view) })
                 .collect(),
@@ -76,13 +83,17 @@ fn measurements(views: &[PointView]) -> Vec<Section> {
 }
 
 fn aspects(view: &PointView) -> Vec<Part> {
-    let parts = [
+    let mut parts = vec![
+        breakdown::matrix(view),
         differences::part(view),
+        breakdown::ranking(view),
+        breakdown::parts(view),
         evidence::calibration(view),
-        percentiles::part(view),
-        resources::part(view),
-        timeline::part(view),
-        rounds::part(view),
     ];
+    // The arms of a search end at different rates, so their curves do not compare.
+    if !view.point.headline.contains(&Metric::Capacity) {
+        parts.extend([percentiles::part(view), resources::part(view), timeline::part(view)]);
+    }
+    parts.push(rounds::part(view));
     parts.into_iter().filter(Part::has_data).collect()
 }

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::view::{PointView, bundled_arms};
 use crate::comparison::{Change, Comparison, Row};
+use crate::diagnosis::Flag;
 use crate::record::Run;
 use crate::report::cells::Cells;
 use crate::report::number::{counted, list};
@@ -53,21 +54,26 @@ pub fn of(run: &Run, comparison: &Comparison, views: &[PointView]) -> Opening {
 fn cards(views: &[PointView]) -> Option<Vec<Card>> {
     let first = views.first()?;
     let view = views.iter().rfind(|view| view.point.name == first.point.name)?;
-    let block = view.blocks().next().filter(|_| view.arms.len() == 2)?;
+    let block = view.blocks().next().filter(|_| view.arms.len() <= 2)?;
+    if block.rows[0].flags.contains(&Flag::OutOfPorts) {
+        return None;
+    }
     Some(view.leading_metrics().into_iter().filter_map(|m| block.row(m)).map(card).collect())
 }
 
 fn card(row: &Row) -> Card {
     let Cells { baseline, value, delta, interval, .. } = Cells::of(row);
     let certainty = match row.change {
-        Change::Unknown => "no interval".to_owned(),
+        _ if row.interval().or(row.value_interval().filter(|_| row.is_lone())).is_none() => {
+            "no interval".to_owned()
+        }
         _ if interval.is_empty() => "the same in every round".to_owned(),
         _ => format!("{interval} (95%)"),
     };
     Card {
         label: row.metric.label(),
         unit: row.unit,
-        delta,
+        delta: if row.is_lone() { value.clone() } else { delta },
         certainty,
         unclear: row.change == Change::Unclear,
         against: row.against.clone(),

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use textwrap::core::display_width;
 
+use super::breakdown::HeatMap;
 use super::opening::Opening;
 use crate::budget::Finding;
 
@@ -10,6 +11,7 @@ use crate::budget::Finding;
 pub struct Page<'a> {
     pub opening: Opening,
     pub budget: &'a [Finding],
+    pub notes: &'a [String],
     pub sections: Vec<Section>,
     pub caveats: Vec<Fact>,
     pub environment: Part,
@@ -38,6 +40,8 @@ pub struct Part {
     pub title: String,
     pub lead: String,
     pub facts: Vec<Fact>,
+    pub items: Vec<String>,
+    pub heat_maps: Vec<HeatMap>,
     pub tables: Vec<Table>,
     pub figures: Vec<Figure>,
     pub figures_stand: Place,
@@ -101,7 +105,8 @@ impl Part {
     }
 
     pub fn has_data(&self) -> bool {
-        !(self.facts.is_empty() && self.tables.is_empty() && self.figures.is_empty())
+        let counts = [self.facts.len(), self.items.len(), self.heat_maps.len(), self.tables.len()];
+        counts != [0; 4] || !self.figures.is_empty()
     }
 }
 

@@ -16,7 +16,7 @@ const MOST_SLICES: usize = 800;
 
 type Reading = fn(&Trial, &Slice) -> Option<f64>;
 
-const READINGS: [(&str, Reading); 4] = [
+const READINGS: [(&str, Reading); 5] = [
     ("CPU of apps and proxies (mCPU)", |trial, slice| {
         total(trial, slice, |usage| per(usage.cpu_us as f64 * 1e3, usage.elapsed_us))
     }),
@@ -24,7 +24,13 @@ const READINGS: [(&str, Reading); 4] = [
         total(trial, slice, |usage| Some(usage.memory_bytes as f64 / MIB))
     }),
     ("Mean latency (ms)", |_, slice| per(slice.load.latency_sum_ns as f64 / 1e6, slice.load.ok)),
-    ("Throughput (rps)", |_, slice| per(slice.load.ok as f64 * 1e6, slice.load.elapsed_us)),
+    ("Throughput (rps)", |_, Slice { load, .. }| {
+        per(load.ok as f64 * 1e6, load.elapsed_us).filter(|_| load.flows.is_empty())
+    }),
+    ("Bandwidth of all running pairs (Mbit/s)", |_, Slice { load, .. }| {
+        let bits = load.flows.iter().map(|flow| flow.bytes as f64 * 8.0).reduce(|a, b| a + b)?;
+        per(bits, load.elapsed_us)
+    }),
 ];
 
 /// The rounds that are drawn, side by side.

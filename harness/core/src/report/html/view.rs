@@ -1,10 +1,11 @@
 //! Everything that is known about one point of a test, arranged by arm.
 
-use super::chart::{Key, Plot, shortened};
+use super::chart::{Key, Plot};
 use crate::comparison::{Block, Comparison, PointSummary, Row};
 use crate::figures::{Figures, PointFigures};
 use crate::metric::Metric;
 use crate::record::Run;
+use crate::report::layout::shortened;
 use crate::report::number::list;
 use crate::report::phrases;
 
@@ -88,10 +89,13 @@ impl<'a> PointView<'a> {
         let figure = |row: &Row| if self.arms.len() == 1 { row.value } else { row.delta };
         let rows = || self.blocks().flat_map(|b| b.rows).filter(|row| figure(row).is_some());
         let measured = |metric: &Metric| rows().any(|row| row.metric == *metric);
-        let mut metrics: Vec<Metric> = Metric::HEADLINE.into_iter().filter(measured).collect();
-        if metrics.len() <= 2 {
+        let usual =
+            if self.comparison.imported { &Metric::HEADLINE[..] } else { &self.point.headline };
+        let mut metrics: Vec<Metric> = usual.iter().copied().filter(measured).collect();
+        if metrics.len() <= 2 && usual == Metric::HEADLINE {
             let is_quantile = |row: &Row| Metric::QUANTILES.iter().any(|(m, _)| *m == row.metric);
-            for row in rows().filter(|row| !is_quantile(row) && figure(row) != Some(0.0)) {
+            let ours = rows().filter(|row| row.metric.query_name().is_none());
+            for row in ours.filter(|row| !is_quantile(row) && figure(row) != Some(0.0)) {
                 if metrics.len() < Metric::HEADLINE.len() && !metrics.contains(&row.metric) {
                     metrics.push(row.metric);
                 }

@@ -5,11 +5,10 @@ mod axis;
 mod drawing;
 pub mod palette;
 
-use textwrap::core::display_width;
-
 pub use self::axis::{Axis, extent};
 pub use self::palette::Key;
 use super::page::Figure;
+use crate::report::layout::shortened;
 use crate::stats::Interval;
 
 pub type Xy = (f64, f64);
@@ -98,18 +97,4 @@ impl Plot {
         let name = [&self.title, by, &self.subject].into_iter().filter(|part| !part.is_empty());
         Figure { name: name.collect::<Vec<_>>().join("; "), svg: drawing::svg(self, x, y) }
     }
-}
-
-/// Text that XML allows, within `columns`. The middle gives way, since names that begin alike
-/// tend to differ at the end.
-pub fn shortened(text: &str, columns: usize) -> String {
-    let text = text.replace(|c: char| c.is_control() || matches!(c, '\u{FFFE}' | '\u{FFFF}'), " ");
-    if display_width(&text) <= columns {
-        return text;
-    }
-    let cuts = || text.char_indices().map(|(index, _)| index);
-    let fits = |part: &str| display_width(part) <= (columns - 1) / 2;
-    let head = cuts().take_while(|cut| fits(&text[..*cut])).last().unwrap_or(0);
-    let tail = cuts().rev().take_while(|cut| fits(&text[*cut..])).last().unwrap_or(text.len());
-    format!("{}…{}", &text[..head], &text[tail..])
 }

@@ -1,14 +1,22 @@
 //! One number per trial and metric. Requests are not independent samples; trials are.
 
+mod parts;
+mod streams;
+
 use std::collections::BTreeMap;
 
+pub use self::parts::{Part, PartFigures};
+use crate::capacity;
 use crate::histogram::Histogram;
 use crate::metric::Metric;
 use crate::quantity::MIB;
 use crate::quiet::{self, Selection};
-use crate::record::{Container, LoadSlice, PointRecord, Role, Run, Trial, Usage};
+use crate::record::{Container, LoadSlice, OUTSIDE, PointRecord, Role, Run, Trial, Usage};
 use crate::scenario::{HttpLoad, Point, Test};
 use crate::stats::mean;
+
+/// A figure that could not be had is absent.
+pub type Metrics = BTreeMap<Metric, f64>;
 
 /// One point of one trial, worked out.
 #[derive(Debug)]
@@ -20,8 +28,9 @@ pub struct Figures<'a> {
     pub send_lag: Histogram,
     /// In the order of [`Trial::containers`].
     pub containers: Vec<ContainerFigures>,
-    /// A figure that could not be had is absent.
-    pub metrics: BTreeMap<Metric, f64>,
+    pub metrics: Metrics,
+    /// Of a matrix, in the order of [`PointRecord::pairs`].
+    pub links: Vec<Metrics>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -46,10 +55,17 @@ pub fn of_run(run: &Run, all_slices: bool) -> Vec<PointFigures<'_>> {
     let mut points = Vec::new();
     for (test_index, test) in scenario.tests.iter().enumerate() {
         for (point_index, point) in test.points.iter().enumerate() {
-            let of_arm = |arm| {
+            let of_arm = |arm: usize| {
+                let is_bypassed = test.bypasses(&scenario.arms[arm]);
+                let figures = |trial| {
+                    let mut figures = Figures::new(trial, point_index, &point.http, all_slices);
+                    // Proxies that the load went around would pass for cheap ones.
+                    figures.metrics.retain(|metric, _| !(is_bypassed && metric.counts_proxies()));
+                    figures
+                };
                 let own =
                     trials.iter().filter(|trial| trial.test == test_index && trial.arm == arm);
-                own.map(|trial| Figures::new(trial, point_index, &point.http, all_slices)).collect()
+                own.copied().map(figures).collect()
             };
             points.push(PointFigures {
                 test,
@@ -94,6 +110,10 @@ impl Window<'_> {
     }
 }
 
+fn known(figures: impl IntoIterator<Item = (Metric, Option<f64>)>) -> Metrics {
+    figures.into_iter().filter_map(|(metric, value)| Some((metric, value?))).collect()
+}
+
 fn ratio(numerator: f64, denominator: f64) -> Option<f64> {
     (denominator > 0.0).then(|| numerator / denominator)
 }
@@ -123,14 +143,22 @@ impl<'a> Figures<'a> {
             send_lag: Histogram::merged(selection.slices.iter().map(|s| &s.load.send_lag)),
             containers: window.containers(trial),
             selection,
-            metrics: BTreeMap::new(),
+            metrics: Metrics::new(),
+            links: Vec::new(),
         };
         if let Some(imported) = &record.imported {
             figures.metrics.clone_from(&imported.metrics);
             return figures;
         }
-        let all = figures.request_metrics().into_iter().chain(figures.usage_metrics(&window));
-        figures.metrics = all.filter_map(|(metric, value)| Some((metric, value?))).collect();
+        figures.metrics = match load.streams() {
+            Some(streams) => figures.stream_metrics(streams.matrix),
+            None => known(figures.request_metrics()),
+        };
+        figures.metrics.extend(known(figures.usage_metrics(&window)));
+        for (name, answer) in &record.answers {
+            let series = |(labels, value)| (Metric::query(&format!("{name}{labels}")), value);
+            figures.metrics.extend(answer.numbers().into_iter().map(series));
+        }
         figures
     }
 
@@ -178,10 +206,31 @@ impl<'a> Figures<'a> {
             (Metric::LatencyMean, ratio(self.sum(|l| l.latency_sum_ns) / 1e6, self.sum(|l| l.ok))),
             (Metric::Throughput, self.per_second(|load| load.ok)),
             (Metric::Errors, ratio(failed * 100.0, failed + everywhere(|load| load.ok))),
-            (Metric::PodStartup, Some(self.trial.startup_ms)),
+            (Metric::Capacity, capacity::found(&self.record.search)),
         ];
         metrics.extend(Metric::QUANTILES.map(|(metric, q)| (metric, self.latency.quantile_ms(q))));
         metrics
+    }
+
+    fn stream_metrics(&mut self, is_matrix: bool) -> Metrics {
+        let (all, chosen) = (&self.record.slices, &self.selection.slices);
+        let mut metrics = streams::together(all, chosen);
+        // The proxies serve all the links of a step, so this takes their sum even in a matrix.
+        let both = self.cpu_mcpu(&[Role::Proxy]).zip(metrics.get(&Metric::Bandwidth));
+        let per_gbit = both.and_then(|(mcpu, mbit)| ratio(mcpu * 1000.0, *mbit));
+        if is_matrix {
+            self.links = streams::apart(all, chosen, self.record.pairs.len());
+            metrics = streams::average(&self.links);
+        }
+        metrics.extend(per_gbit.map(|mcpu| (Metric::CpuMeshPerGbit, mcpu)));
+        metrics
+    }
+
+    /// What the generators took of the nodes. One outside the cluster took nothing.
+    fn generators_on_nodes_mcpu(&self) -> Option<f64> {
+        let containers = self.trial.containers.iter().zip(&self.containers);
+        let mut own = containers.filter(|(c, _)| c.role == Role::Generator && c.node != OUTSIDE);
+        own.try_fold(0.0, |sum, (_, figures)| Some(sum + figures.cpu_mcpu?))
     }
 
     fn usage_metrics(&self, window: &Window) -> Vec<(Metric, Option<f64>)> {
@@ -193,8 +242,9 @@ impl<'a> Figures<'a> {
         let requested =
             |part: fn(&Container) -> Option<f64>| total(trial, &trial.containers, BOTH, part);
         let per_request = self.cpu_mcpu(BOTH).zip(self.per_second(|load| load.ok));
-        let nodes = window.machines_mcpu().zip(self.cpu_mcpu(&[Role::Generator]));
+        let nodes = window.machines_mcpu().zip(self.generators_on_nodes_mcpu());
         vec![
+            (Metric::PodStartup, Some(trial.startup_ms)),
             (Metric::CpuApp, self.cpu_mcpu(&[Role::App])),
             (Metric::CpuMesh, self.cpu_mcpu(&[Role::Proxy])),
             (Metric::CpuTotal, self.cpu_mcpu(BOTH)),
