@@ -5,6 +5,7 @@ name: my-scenario
 rounds: 6
 
 # Compared with the baseline. The default is linkerd on a cluster, and reference with --local.
+# With `meshes: []`, the baseline is measured alone.
 # meshes:
 #   - linkerd                      # a profile's name or file
 #   - name: linkerd-capped         # a variant, with annotations for its pods
@@ -15,6 +16,8 @@ rounds: 6
 workload:
   backend: {version: "1.0", delay: 0ms, payload: 0, replicas: 1}
   bff: {replicas: 1}
+  # hops: 4                        # a longer chain, for the cost per hop
+  # manifests: [app/]              # or your own workload, in place of all the above
 
 client: unmeshed                   # as traffic from an ingress; or meshed
 placement: cross-node              # or same-node, cross-zone
@@ -32,6 +35,30 @@ tests:
   # A fixed number of requests, as fast as they go, as in `ab -k -c -n`.
   # - name: burst
   #   http: {connections: 100, requests: 100_000}
+
+# A mix of requests. `protocol: grpc` or `h2c`, and `keepalive: false`, go inside `http`.
+  # - name: mix
+  #   via: service                 # or pod-ip, node-port, host-port, ingress
+  #   from: cluster                # or here: from this machine, as an outside client
+  #   clients: 2                   # generators, each of which sends the whole load
+  #   http: {rate: 200}
+  #   requests:
+  #     - {name: list, path: /orders, weight: 9}
+  #     - {name: order, path: /orders, body: "{}", headers: {authorization: {env: TOKEN}}}
+
+  # The highest rate that each arm keeps.
+  # - name: limit
+  #   capacity: {p99: 50ms, errors: 1%, min_rate: 100}
+
+  # Raw bandwidth. UDP needs a `bitrate`; `matrix: true` measures every link in place of `pairs`.
+  # - name: bandwidth
+  #   iperf3: {protocol: tcp, pairs: 1, streams: 1, duration: 10s}
+
+# Asked after each trial, and compared like any other metric.
+# prometheus:
+#   service: monitoring/prometheus:9090
+#   queries:
+#     sent_bytes: sum(increase(container_network_transmit_bytes_total{namespace="$namespace"}[$window]))
 
 # The most that the mesh may make a metric worse. Beyond it, the run exits 1.
 # budget: {latency_p99: 5ms, "steady:cpu_total": 300m}

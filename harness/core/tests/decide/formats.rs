@@ -1,5 +1,6 @@
 use std::path::Path;
 use std::process::Command;
+use std::sync::LazyLock;
 use std::{env, fs};
 
 use meshcost_core::budget::Gate;
@@ -7,17 +8,19 @@ use meshcost_core::compare::Growth;
 use meshcost_core::comparison::Options;
 use meshcost_core::estimate::{self, Estimate, Fleet};
 use meshcost_core::record::Run;
-use meshcost_core::report::{self, EstimateFormat, Format, Report};
+use meshcost_core::report::{self, EstimateFormat, Format};
 use meshcost_core::simulation::{Model, scenario};
 use quick_xml::events::Event;
 use serde_json::Value;
 use strum::VariantArray;
 
 use crate::estimate::SWEEP;
-use crate::{STEADY, budgets, compared, gate, imported, simulate};
+use crate::{STEADY, budgets, imported, render, runs, simulate};
 
 const BUDGETS: &[&str] = &["latency_p50=300us", "latency_p50=600us", "cpu_total=1"];
 const AWKWARD: &str = r#"=a|b <i>&amp; \end{x} $1 #2 %_^~ [l](http://u) @me `*" é速度Жð🙂"#;
+
+static OTHER_KINDS: LazyLock<Vec<(&str, Run)>> = LazyLock::new(runs::all);
 
 fn awkward() -> Run {
     let mut run = simulate(&format!(
@@ -26,11 +29,6 @@ fn awkward() -> Run {
     ));
     run.header.labels.insert("- [x]".into(), "one\n\n# two \u{1b}[31m\u{ffff}".into());
     run
-}
-
-fn render(run: &Run, budgets: &[&str], format: Format) -> String {
-    let gate = (!budgets.is_empty()).then(|| gate(run, budgets).unwrap());
-    report::render(&Report { run, comparison: &compared(run), gate: gate.as_ref() }, format)
 }
 
 fn growth() -> (Growth, Option<Gate>) {
@@ -47,18 +45,21 @@ fn estimate() -> Estimate {
         .unwrap()
 }
 
-/// Runs of every shape: with budgets, awkwardly named, a sweep, imported, a lone arm, two runs.
+/// Runs of every shape: with budgets, awkwardly named, a sweep, imported, a lone arm, two runs,
+/// and every other kind of test.
 fn samples(format: Format) -> Vec<String> {
     let files = ["latency_p50\n1.1\n1.2\n1.4\n", "latency_p50\n2.1\n2.4\n"];
     let (growth, gate) = growth();
-    vec![
+    let mut samples = vec![
         render(&simulate(STEADY), BUDGETS, format),
         render(&awkward(), BUDGETS, format),
         render(&simulate(SWEEP), &[], format),
         render(&imported(&files), &BUDGETS[..1], format),
         render(&imported(&files[..1]), &[], format),
         report::render_growth(&growth, gate.as_ref(), format),
-    ]
+    ];
+    samples.extend(OTHER_KINDS.iter().map(|(_, run)| render(run, &[], format)));
+    samples
 }
 
 #[test]
@@ -175,4 +176,55 @@ fn latex_compiles() {
         .output()
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+}
+
+#[test]
+fn no_label_reply_or_request_name_becomes_markup() {
+    for (name, run) in OTHER_KINDS.iter() {
+        for format in [Format::Html, Format::Markdown, Format::Junit, Format::Latex] {
+            let text = render(run, &[], format).replace(r"\<", "");
+            assert!(!text.contains("<b>") && !text.contains("<b "), "{name} as {format}");
+        }
+    }
+}
+
+#[test]
+fn openmetrics_has_the_figures_and_keeps_names_as_text() {
+    let text = render(&awkward(), BUDGETS, Format::OpenMetrics);
+    assert!(text.contains(r#"arm="=a|b <i>&amp; \\end{x} $1 #2 %_^~ [l](http://u) @me `*\" é"#));
+    let is_wanted =
+        |line: &&str| line.starts_with("meshcost_value{") && line.contains("cpu_requested");
+    assert!(text.lines().find(is_wanted).unwrap().ends_with("unit=\"mCPU\"} 400 1767225600"));
+    assert!(text.contains("outcome=\"fail\"} 1 ") && text.ends_with("\n# EOF\n"));
+}
+
+#[test]
+#[ignore = "needs promtool"]
+fn promtool_accepts_openmetrics_and_loads_every_sample() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("run.om");
+    for text in samples(Format::OpenMetrics) {
+        fs::write(&file, &text).unwrap();
+        let promtool = |arguments: &str| {
+            let output = (Command::new("promtool").current_dir(&folder).args(arguments.split(' ')))
+                .stdin(fs::File::open(&file).unwrap())
+                .output()
+                .unwrap();
+            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+            String::from_utf8(output.stdout).unwrap()
+        };
+        promtool("check metrics");
+        let blocks = folder.path().join("data");
+        promtool("tsdb create-blocks-from openmetrics run.om data");
+        let meta = fs::read_dir(&blocks)
+            .unwrap()
+            .flatten()
+            .find_map(|block| fs::read(block.path().join("meta.json")).ok());
+        let meta: Value = serde_json::from_slice(&meta.unwrap()).unwrap();
+        assert_eq!(
+            meta["stats"]["numSeries"],
+            text.lines().filter(|l| !l.starts_with('#')).count()
+        );
+        fs::remove_dir_all(blocks).unwrap();
+    }
 }

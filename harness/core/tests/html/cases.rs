@@ -106,7 +106,7 @@ pub fn all() -> Vec<(&'static str, String)> {
     let against = Options { against: Some("linkerd".into()), all_slices: true };
     let against = Comparison::new(&three, &against).unwrap();
     let slow = Model { baseline_p50_ms: 200.0, noise: 0.002, ..stolen(0.02) };
-    vec![
+    let mut pages = vec![
         ("quick", page(&quick)),
         ("budget", html::render(&quick, &compared(&quick), Some(&budget(limit)))),
         ("calibrate", page(&built_in("calibrate", Model::default()))),
@@ -117,5 +117,7 @@ pub fn all() -> Vec<(&'static str, String)> {
         ("against", html::render(&three, &against, None)),
         ("hostile", hostile()),
         ("summaries-only", summaries_only()),
-    ]
+    ];
+    pages.extend(crate::runs::all().iter().map(|(name, run)| (*name, page(run))));
+    pages
 }

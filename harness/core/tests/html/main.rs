@@ -4,3 +4,5 @@ mod browser;
 mod cases;
 mod content;
 mod figures;
+#[path = "../decide/runs.rs"]
+mod runs;

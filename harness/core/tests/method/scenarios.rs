@@ -15,12 +15,12 @@ tests:
     http: {rate: 1000, warmup: 10s, duration: 90s}
 ";
 
-/// It has every key.
+/// It has a map of every kind.
 const FULL: &str = "
 name: full
 rounds: 2
 meshes: [{name: m, profile: reference, annotations: {a: b}, add: {delay: 1ms, cpu: 1m, memory: 1Mi}}]
-workload: {backend: {version: 2.0, delay: 1ms, payload: 1Ki, replicas: 2}, bff: {replicas: 2}}
+workload: {backend: {version: 2.0, delay: 1ms, payload: 0, replicas: 2}, bff: {replicas: 2}}
 client: meshed
 placement: cross-zone
 cluster:
@@ -28,8 +28,12 @@ cluster:
   tolerations: [{key: a, operator: Equal, value: b, effect: NoExecute, tolerationSeconds: 5}]
   requests: {cpu: 1, memory: 1Gi}
   limits: {cpu: 1.5, memory: 1Gi}
-tests: [{name: t, idle: 0, http: {rate: [1, '2'], payload: [1Ki, 5]}}]
-budget: {latency_p99: 5ms}
+prometheus: {url: 'http://p', token: {env: T}, include: [hubble], queries: {a: up, b: {query: up, by: [c]}}}
+tests: [{name: t, idle: 0, http: {rate: [1, '2'], payload: [1Ki, 5]}},
+  {via: node-port, iperf3: {streams: 2, protocol: udp, bitrate: 1G}},
+  {via: ingress, ingress: {class: c}, clients: 2, capacity: {p99: 5ms, errors: 1%}},
+  {http: {users: 1, protocol: h2c}, requests: [{weight: 2, body: {base64: AA==}}], verify: {path: /}}]
+budget: {latency_p99: 5ms, capacity: 10%, query_b: '3'}
 ";
 
 fn refusal(text: &str) -> String {
@@ -129,6 +133,20 @@ fn the_schema_for_editors_accepts_every_shipped_scenario_and_no_unknown_key() {
 }
 
 #[test]
+fn what_the_template_shows_in_comments_works_too() {
+    let from = TEMPLATE.find("\ntests:").unwrap();
+    let is_example = |rest: &&str| !rest.starts_with(char::is_uppercase);
+    let uncommented = |line: &str| match line.trim_start().strip_prefix("# ").filter(is_example) {
+        Some(_) => line.replacen("# ", "", 1) + "\n",
+        None => format!("{line}\n"),
+    };
+    let tests = &TEMPLATE[from..TEMPLATE.find("# For a cluster").unwrap()];
+    let text: String = tests.lines().map(uncommented).collect();
+    let read = scenario(&text).unwrap();
+    assert_eq!((read.tests.len(), read.budget.len(), read.prometheus.is_some()), (6, 2, true));
+}
+
+#[test]
 fn the_schema_has_exactly_the_keys_that_are_read() {
     let schema = schema();
     for (before, definition) in [
@@ -141,6 +159,14 @@ fn the_schema_has_exactly_the_keys_that_are_read() {
         ("key: a", "/properties/cluster/properties/tolerations/items"),
         ("idle:", "/properties/tests/items"),
         ("rate:", "/$defs/http"),
+        ("streams:", "/$defs/iperf3"),
+        ("p99: 5ms, errors", "/$defs/capacity"),
+        ("class:", "/properties/tests/items/properties/ingress"),
+        ("weight:", "/$defs/request"),
+        ("base64:", "/$defs/binary"),
+        ("url:", "/properties/prometheus"),
+        ("env:", "/$defs/credential"),
+        ("query: up", "/$defs/query"),
     ] {
         let line_start = FULL.lines().find(|line| line.trim_start().starts_with(before));
         let separator = line_start.map_or(", ".into(), |line| {
