@@ -47,7 +47,7 @@ struct Sample {
 }
 
 impl Query {
-    /// The PromQL for one trial.
+    /// The query for one trial.
     pub fn text(&self, namespace: &str, window: Duration) -> String {
         let window = format!("{}s", window.as_secs().max(1));
         self.query.replace("$namespace", namespace).replace("$window", &window)

@@ -110,11 +110,8 @@ impl Conditions {
             crate::stats::mean(&shares)
         };
         // iperf3 is its own generator, and counts as an app.
-        let of_generators = |usage: fn(&Figures, &[Role]) -> Option<f64>| {
-            let has_one =
-                |f: &Figures| f.trial.containers.iter().any(|c| c.role == Role::Generator);
-            mean_of(rounds, |f| usage(f, &[Role::Generator]).filter(|_| has_one(f)))
-        };
+        let has_generator = (rounds.iter().flat_map(|figures| &figures.trial.containers))
+            .any(|container| container.role == Role::Generator);
         Self {
             arm: arm.name.clone(),
             sent_share: mean_of(rounds, Figures::sent_share),
@@ -124,8 +121,10 @@ impl Conditions {
                 .map(|container| format!("{} in {}", container.name, container.workload)),
             connections_opened: mean_of(rounds, |f| f.record.connections_opened.map(|n| n as f64)),
             send_lag_p50_ms: mean_of(rounds, |f| f.send_lag.quantile_ms(0.5)),
-            generator_cpu_mcpu: of_generators(|f, roles| f.cpu_mcpu(roles)),
-            generator_memory_mib: of_generators(|f, roles| f.memory_mib(roles)),
+            generator_cpu_mcpu: mean_of(rounds, |f| f.cpu_mcpu(&[Role::Generator]))
+                .filter(|_| has_generator),
+            generator_memory_mib: mean_of(rounds, |f| f.memory_mib(&[Role::Generator]))
+                .filter(|_| has_generator),
             meter_cpu_mcpu: mean_of(rounds, |f| f.cpu_mcpu(&[Role::Meter])),
             meter_memory_mib: mean_of(rounds, |f| f.memory_mib(&[Role::Meter])),
         }

@@ -19,8 +19,8 @@ pub(super) fn all(scenario: &Scenario, points: &[PointFigures]) -> Vec<String> {
     for test in points.chunk_by(|a, b| a.test.name == b.test.name) {
         for (index, arm) in scenario.arms.iter().enumerate() {
             let loads: Vec<&Figures> = test.iter().flat_map(|point| &point.arms[index]).collect();
-            let subject = format!("{} in {}", arm.name, test[0].test.name);
-            notes.extend(verified(&subject, &loads).into_iter().chain(search(&subject, &loads)));
+            let names = (arm.name.as_str(), test[0].test.name.as_str());
+            notes.extend(verified(names, &loads).into_iter().chain(search(names, &loads)));
         }
     }
     notes
@@ -33,22 +33,23 @@ fn ways_in(tests: &[Test]) -> Option<String> {
         Via::PodIp => "the pod's own address",
         Via::NodePort => "a NodePort",
         Via::HostPort => "a host port",
-        Via::Ingress => "an Ingress, whose controller is in the latency but not in the totals",
+        Via::Ingress => "an Ingress (whose controller is in the latency, but not in the totals)",
     };
-    let each = tests.iter().map(|test| format!("{} through {}", test.name, way(test.traffic.via)));
+    let each =
+        tests.iter().map(|test| format!("through {} in {}", way(test.traffic.via), test.name));
     (tests.iter().any(|test| test.traffic.via != Via::Service))
-        .then(|| format!("The load came in: {}.", each.collect::<Vec<_>>().join("; ")))
+        .then(|| format!("The load came {}.", each.collect::<Vec<_>>().join("; ")))
 }
 
-fn verified(subject: &str, loads: &[&Figures]) -> Option<String> {
+fn verified((arm, test): (&str, &str), loads: &[&Figures]) -> Option<String> {
     let replies: Vec<&String> = loads.iter().filter_map(|f| f.record.verified.as_ref()).collect();
     let last = replies.last()?;
     let quote = if last.is_empty() { String::new() } else { format!(" The last reply: {last}") };
     let loads = counted(loads.len(), "load");
-    Some(format!("verify passed after {} of {loads} of {subject}.{quote}", replies.len()))
+    Some(format!("verify passed after {} of {loads} of {arm} in {test}.{quote}", replies.len()))
 }
 
-fn search(subject: &str, loads: &[&Figures]) -> Option<String> {
+fn search((arm, test): (&str, &str), loads: &[&Figures]) -> Option<String> {
     let ending = |figures: &&Figures| match capacity::limit(&figures.record.search)?.outcome {
         Outcome::Slow => Some("missed the p99"),
         Outcome::Errors => Some("had too many errors"),
@@ -57,5 +58,5 @@ fn search(subject: &str, loads: &[&Figures]) -> Option<String> {
     };
     let endings = Vec::from_iter(loads.iter().filter_map(ending).collect::<BTreeSet<_>>());
     (!endings.is_empty())
-        .then(|| format!("Above its capacity, {subject} {}.", endings.join(" or ")))
+        .then(|| format!("In {test}, above its capacity, {arm} {}.", endings.join(" or ")))
 }

@@ -34,7 +34,7 @@ pub struct Place {
     pub value: f64,
 }
 
-/// A mesh that did less work than the others, and so would look cheaper.
+/// A mesh whose figures are not like the others': one that sheds load, say, would look cheap.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Unranked {
     pub arm: String,
@@ -64,8 +64,14 @@ pub(super) fn all(comparison: &Comparison, figures: &[PointFigures]) -> Vec<Rank
 }
 
 fn handicap(comparison: &Comparison, point: &PointSummary, arm: &str) -> Option<String> {
-    if comparison.flags_of(point, arm).contains(&Flag::BypassesMesh) {
-        return Some("the load went around it".into());
+    let reason = |flag| match flag {
+        Flag::BypassesMesh => Some("the load went around it"),
+        Flag::OutOfPorts => Some("its client ran out of ports"),
+        Flag::CapacityBound => Some("the search did not find its limit"),
+        _ => None,
+    };
+    if let Some(reason) = comparison.flags_of(point, arm).into_iter().find_map(reason) {
+        return Some(reason.into());
     }
     let mut blocks = comparison.blocks().into_iter().filter(|block| block.point == point);
     shortfall(blocks.find(|block| block.arm == arm || comparison.against == arm)?, arm)

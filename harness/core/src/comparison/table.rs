@@ -39,20 +39,34 @@ pub(super) fn rows(
             rows.extend(all.filter(|row| row.baseline.or(row.value).is_some()).map(flagged));
             continue;
         }
-        // A load that went around the mesh differs by nothing, which is not the mesh's cost.
-        let compared = !caveats.iter().any(|caveat| caveat.flag == Flag::BypassesMesh);
+        // These would differ by little or nothing, for reasons that are not the mesh's cost.
+        let is_compared = |metric: Metric| {
+            let hides = |c: &&Caveat| {
+                c.flag == Flag::BypassesMesh
+                    || (c.flag == Flag::FirstLeg && c.metric == Some(metric))
+            };
+            !caveats.iter().any(hides)
+        };
         let row = |key, metric, figure: &dyn Fn(usize, usize) -> Option<f64>| {
             let values = |round: usize| RoundValues {
                 round: own[round].trial.round + 1,
                 baseline: against.and_then(|against| figure(against, round)),
                 value: figure(index, round),
             };
-            flagged(Row::of_rounds(key, metric, (0..own.len()).map(values).collect(), compared))
+            flagged(Row::of_rounds(
+                key,
+                metric,
+                (0..own.len()).map(values).collect(),
+                is_compared(metric),
+            ))
         };
         for metric in metrics.iter().filter(is_wanted) {
             rows.push(row(key, *metric, &|arm, round| figures.arms[arm][round].get(*metric)));
         }
-        for part in &parts {
+        for part in parts
+            .iter()
+            .filter(|part| [Some(index), against].iter().flatten().any(|arm| part.is_in(*arm)))
+        {
             for metric in part.metrics.iter().filter(is_wanted) {
                 let row =
                     row(key, *metric, &|arm, round| part.arms[arm][round].get(metric).copied());

@@ -241,9 +241,10 @@ fn unsettled(rounds: &[Figures]) -> Option<Caveat> {
 }
 
 fn drift(test: &Test, rounds: &[Figures]) -> Option<Caveat> {
-    use Metric::{Bandwidth, Capacity, CpuTotal, LatencyP50};
-    let is_steady =
-        |metric: &Metric| matches!(metric, LatencyP50 | Bandwidth | Capacity | CpuTotal);
+    use Metric::{Bandwidth, Capacity, CpuTotal, LatencyP50, Throughput};
+    let is_steady = |metric: &Metric| {
+        matches!(metric, LatencyP50 | Throughput | Bandwidth | Capacity | CpuTotal)
+    };
     test.headline().into_iter().filter(is_steady).find_map(|metric| {
         let values: Vec<f64> = rounds.iter().filter_map(|figures| figures.get(metric)).collect();
         let change =

@@ -101,7 +101,7 @@ fn first_leg(test: &Test, rounds: &[Figures]) -> Option<Caveat> {
         ..Caveat::new(
             Flag::FirstLeg,
             "iperf3 counts retransmits only as far as the proxy on its own node.",
-            "Fewer of them is no gain.",
+            "Fewer of them would be no gain, so no difference is given.",
         )
     })
 }

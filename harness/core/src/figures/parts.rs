@@ -1,5 +1,6 @@
 //! The figures of a part of a trial: one request of a mix, one workload, one hop or one link.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Serialize, Serializer};
@@ -50,6 +51,18 @@ pub struct PartFigures {
     pub part: Part,
     pub metrics: Vec<Metric>,
     pub arms: Vec<Vec<Metrics>>,
+}
+
+impl PartFigures {
+    /// An arm has none of another mesh's shared proxies, and none of another cluster's links.
+    pub fn is_in(&self, arm: usize) -> bool {
+        let mut rounds = self.arms[arm].iter();
+        match self.part {
+            Part::Shared(_) => rounds.any(|own| own.get(&Metric::MemoryTotal) != Some(&0.0)),
+            Part::Link { .. } => rounds.any(|own| !own.is_empty()),
+            _ => true,
+        }
+    }
 }
 
 impl fmt::Display for Part {
@@ -138,7 +151,7 @@ impl PointFigures<'_> {
         let mut metrics = self.test.metrics();
         metrics.retain(|metric| OF_LINKS.contains(metric));
         let blank = || self.arms.iter().map(|rounds| vec![Metrics::new(); rounds.len()]).collect();
-        let mut links = std::collections::BTreeMap::<Part, Vec<Vec<Metrics>>>::new();
+        let mut links = BTreeMap::<Part, Vec<Vec<Metrics>>>::new();
         for (arm, rounds) in self.arms.iter().enumerate() {
             for (round, figures) in rounds.iter().enumerate() {
                 for (pair, own) in figures.record.pairs.iter().zip(&figures.links) {

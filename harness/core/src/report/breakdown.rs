@@ -77,8 +77,10 @@ fn of_arm(parts: &[Block]) -> Vec<Table> {
                 let rank = |row: &Row| row.value.map_or(f64::INFINITY, |value| value * sign);
                 lines.sort_by(|(_, a), (_, b)| rank(a).total_cmp(&rank(b)));
                 if lines.len() > MOST_LINKS {
-                    caption +=
-                        &format!(", the worst {MOST_LINKS} of {}", counted(lines.len(), "link"));
+                    caption = format!(
+                        "{caption}, the worst {MOST_LINKS} of {}",
+                        counted(lines.len(), "link")
+                    );
                     lines.truncate(MOST_LINKS);
                 }
             }

@@ -36,6 +36,20 @@ pub fn in_full<'a>(
     table
 }
 
+/// Queries get a table of their own, since their names and numbers can be of any width.
+pub fn of_block<'a>(
+    caption: &str,
+    block: Block,
+    sides: Option<[&str; 2]>,
+    rows: impl Iterator<Item = &'a Row>,
+) -> Vec<Table> {
+    let (queries, ours): (Vec<_>, Vec<_>) =
+        rows.map(by_metric).partition(|(_, row)| row.metric.query_name().is_some());
+    let queries = in_full(format!("{caption}: queries"), block, sides, queries);
+    let queries = Some(queries).filter(|table| !table.rows.is_empty());
+    [in_full(caption.into(), block, sides, ours)].into_iter().chain(queries).collect()
+}
+
 pub fn by_metric(row: &Row) -> (String, &Row) {
     (row.metric.label().into(), row)
 }

@@ -1,4 +1,4 @@
-//! The summary table as OpenMetrics: a gauge for each column of numbers, with the others as labels.
+//! The summary table for Prometheus: a gauge for each column of numbers, with the others as labels.
 //!
 //! Samples carry the run's start, so that `promtool tsdb create-blocks-from openmetrics` puts them
 //! where they belong in time.

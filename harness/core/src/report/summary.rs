@@ -16,7 +16,7 @@ pub fn of_run(comparison: &Comparison, gate: Option<&Gate>) -> Document {
     let mut document = Document::new(phrases::title(comparison));
     opening(&mut document, comparison, gate);
     tables(&mut document, comparison, None);
-    breakdown::tables(comparison).into_iter().for_each(|table| document.table(table));
+    document.tables(breakdown::tables(comparison));
     for ranking in &comparison.rankings {
         document.list(&phrases::ranking_title(ranking), phrases::ranking(comparison, ranking));
     }
@@ -101,12 +101,7 @@ fn tables(document: &mut Document, comparison: &Comparison, sides: Option<[&str;
         let subject = if sides.is_some() { "The overhead of " } else { "" };
         for block in blocks {
             let caption = format!("{subject}{} in {}", block.arm, phrases::point(block.point));
-            document.table(grids::in_full(
-                caption,
-                block,
-                sides,
-                block.rows.iter().map(grids::by_metric),
-            ));
+            document.tables(grids::of_block(&caption, block, sides, block.rows.iter()));
         }
         return;
     }
@@ -118,9 +113,7 @@ fn tables(document: &mut Document, comparison: &Comparison, sides: Option<[&str;
             _ => format!(" against {}", comparison.against),
         };
         let caption = format!("{}{against}: {}", arm.name, grids::legend(comparison));
-        grids::in_brief(&caption, &own, grids::by_point)
-            .into_iter()
-            .for_each(|t| document.table(t));
+        document.tables(grids::in_brief(&caption, &own, grids::by_point));
     }
 }
 

@@ -26,11 +26,15 @@ pub fn render(comparison: &Comparison) -> String {
     } else {
         compact(&mut page, comparison, &blocks);
     }
-    breakdown::tables(comparison).iter().for_each(|table| page.table(table));
+    for table in breakdown::tables(comparison) {
+        page.table(&table);
+    }
     for ranking in &comparison.rankings {
         page.gap();
         page.paragraph(&phrases::ranking_title(ranking));
-        phrases::ranking(comparison, ranking).iter().for_each(|line| page.item("  - ", line));
+        for line in phrases::ranking(comparison, ranking) {
+            page.item("  - ", &line);
+        }
     }
     calibration(&mut page, comparison);
     notes(&mut page, comparison);
@@ -55,17 +59,14 @@ fn omitted(comparison: &Comparison, block: Block, row: &Row) -> bool {
 
 fn full(page: &mut Page, comparison: &Comparison, block: Block) {
     let shown = block.rows.iter().filter(|row| !omitted(comparison, block, row));
-    page.table(&grids::in_full(
-        phrases::point(block.point),
-        block,
-        None,
-        shown.map(grids::by_metric),
-    ));
+    let mut tables = grids::of_block(&phrases::point(block.point), block, None, shown).into_iter();
+    tables.by_ref().take(1).for_each(|table| page.table(&table));
     let shares = comparison.node_shares(block);
     for (index, pair) in shares.chunks(2).enumerate() {
         let lead = if index == 0 { "  Share of the nodes: " } else { "                      " };
         page.item(lead, &pair.iter().map(phrases::node_share).collect::<Vec<_>>().join(", "));
     }
+    tables.for_each(|queries| page.table(&queries));
 }
 
 fn compact(page: &mut Page, comparison: &Comparison, blocks: &[Block]) {
@@ -78,7 +79,9 @@ fn compact(page: &mut Page, comparison: &Comparison, blocks: &[Block]) {
         [only] => grids::in_brief(&caption(&phrases::point(only)), blocks, |b| b.arm.to_owned()),
         _ => comparison.arms.iter().flat_map(|arm| of_arm(&arm.name)).collect(),
     };
-    tables.iter().for_each(|table| page.table(table));
+    for table in tables {
+        page.table(&table);
+    }
 }
 
 fn calibration(page: &mut Page, comparison: &Comparison) {

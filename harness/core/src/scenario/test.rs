@@ -82,6 +82,10 @@ impl Test {
         use Metric::{Bandwidth, CpuTotal, Jitter, Loss, MemoryTotal};
         match self.points.first().map(|point| &point.http.shape) {
             Some(Shape::Capacity(_)) => vec![Metric::Capacity],
+            // At full speed, an arm that uses less CPU may only have done less.
+            Some(Shape::Requests { .. }) => {
+                vec![Metric::Throughput, Metric::LatencyP99, CpuTotal, MemoryTotal]
+            }
             Some(Shape::Streams(Streams { matrix: true, .. })) => vec![Bandwidth],
             Some(Shape::Streams(Streams { transport: Transport::Udp, .. })) => {
                 vec![Bandwidth, Loss, Jitter]

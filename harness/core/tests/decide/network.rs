@@ -37,6 +37,7 @@ fn pairs_are_summed_and_lost_bandwidth_is_the_cost() {
 fn retransmits_as_far_as_a_proxy_pass_no_budget() {
     let run = runs::bandwidth();
     assert_eq!(outcome(&run, "retransmits=100"), Outcome::Inconclusive);
+    assert_eq!(row(&run, "tcp", "retransmits").delta, None);
     assert_eq!(row(&run, "tcp", "bandwidth").flags, []);
 }
 
@@ -128,7 +129,7 @@ fn a_generator_outside_is_not_taken_off_the_nodes() {
     let generator = compared(&run).points[0].conditions[1].generator_cpu_mcpu.unwrap();
     assert_near(row(&run, "t", "cpu_node").value, inside + generator);
     assert_says(&run, FOR_PEOPLE, "the network between it and the cluster is in the figures");
-    assert_says(&run, FOR_PEOPLE, "t through a NodePort");
+    assert_says(&run, FOR_PEOPLE, "through a NodePort in t");
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn a_series_that_one_arm_lacks_is_not_a_zero() {
     assert_eq!(outcome(&run, "query_drops/policy=6"), Outcome::Pass);
     let findings = gate(&run, &["query_drops=4"]).unwrap().findings;
     assert_eq!(
-        Vec::from_iter(findings.iter().map(|f| f.outcome)),
+        findings.iter().map(|f| f.outcome).collect::<Vec<_>>(),
         [Outcome::Fail, Outcome::Inconclusive]
     );
 }
@@ -43,6 +43,8 @@ fn a_series_that_one_arm_lacks_is_not_a_zero() {
 #[test]
 fn a_small_answer_is_not_rounded_to_zero() {
     assert_says(&runs::queries(), &[Format::Table, Format::Csv, Format::Html], "0.00000003");
+    // Its width is not taken from the names of the other metrics.
+    assert_says(&runs::queries(), &[Format::Table], "Memory, idle proxies");
 }
 
 #[test]

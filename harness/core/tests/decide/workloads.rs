@@ -104,3 +104,19 @@ fn losing_more_capacity_than_before_is_a_growth_of_the_overhead() {
     assert!(verdict(6000.0).contains("shrank by 2,000 rps"));
     assert!(verdict(4080.0).contains("no clear change"));
 }
+
+#[test]
+fn only_the_mesh_that_has_a_shared_proxy_gets_its_rows() {
+    let rows = compared(&runs::in_parts("[linkerd, istio-ambient]")).comparisons;
+    let mut arms: Vec<_> =
+        rows.iter().filter(|r| r.test.contains("shared=")).map(|r| &r.arm).collect();
+    arms.dedup();
+    assert_eq!(arms, ["istio-ambient"]);
+}
+
+#[test]
+fn at_full_speed_the_verdict_gives_the_lost_throughput() {
+    let mut run = simulate("tests: [http: {requests: 1000}]");
+    crate::slices(&mut run, 1).for_each(|slice| slice.load.ok /= 2);
+    assert_says(&run, FOR_PEOPLE, "linkerd loses 250 rps of throughput");
+}

@@ -1,10 +1,13 @@
 //! What becomes of readings that are missing or cut short.
 
+use std::time::Duration;
+
 use meshcost_core::budget::{Gate, Outcome};
 use meshcost_core::comparison::{Comparison, Options};
 use meshcost_core::diagnosis::Flag;
+use meshcost_core::histogram::Histogram;
 use meshcost_core::metric::Metric;
-use meshcost_core::record::{Role, Run};
+use meshcost_core::record::{LoadSlice, Role, Run};
 use meshcost_core::simulation::{self, Model};
 
 fn one_round() -> Run {
@@ -48,4 +51,19 @@ fn a_restart_fails_any_budget_however_few_requests_it_cost() {
     let gate = Gate::new(&comparison, &["latency_p50=1s".parse().unwrap()]).unwrap().unwrap();
     assert_eq!(gate.outcome, Outcome::Fail);
     assert!(gate.findings[0].text.contains("proxy in bff restarted"), "{:?}", gate.findings);
+}
+
+#[test]
+fn pooled_generators_give_the_percentiles_of_all_their_requests() {
+    let mut run = one_round();
+    let took = |ms, ok| {
+        let mut latency = Histogram::default();
+        (0..ok).for_each(|_| latency.record(Duration::from_millis(ms)));
+        LoadSlice { elapsed_us: 500_000, ok, latency: latency.take(), ..LoadSlice::default() }
+    };
+    for slice in &mut run.trials[1].points[0].slices {
+        slice.load = LoadSlice::pooled(&[took(1, 450), took(1, 450), took(2, 100)]);
+    }
+    let figures = [Metric::LatencyP50, Metric::LatencyP99, Metric::Throughput];
+    assert_eq!(figures.map(|metric| value(&run, metric).0), [1.0, 2.0, 2000.0].map(Some));
 }

@@ -66,6 +66,12 @@ impl Document {
         }
     }
 
+    pub fn tables(&mut self, tables: Vec<Table>) {
+        for table in tables {
+            self.table(table);
+        }
+    }
+
     /// For a terminal.
     pub fn text(&self) -> String {
         let mut page = Page::default();
