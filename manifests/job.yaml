@@ -43,10 +43,10 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: meshcost
-          image: localhost/meshcost:0.1.0
+          image: localhost/meshcost:0.2.0
           args: [run, quick, --out=/results/run]
           env:
-            - {name: MESHCOST_IMAGE, value: "localhost/meshcost:0.1.0"}
+            - {name: MESHCOST_IMAGE, value: "localhost/meshcost:0.2.0"}
           resources:
             requests: {cpu: 50m, memory: 64Mi}
           securityContext:

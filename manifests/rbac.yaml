@@ -41,3 +41,19 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
     verbs: [create, get, list, delete]
+---
+# Only for `via: ingress`. Bind it as meshcost-work is bound.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: meshcost-ingress
+rules:
+  - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [create, get]}
+---
+# Only for `prometheus.service`. Bind it in that Service's namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: meshcost-prometheus
+rules:
+  - {apiGroups: [""], resources: [services/proxy], verbs: [get]}

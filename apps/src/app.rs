@@ -1,6 +1,6 @@
 //! The subcommands of `meshcost app`.
 
-use crate::{backend, bff, control, generator, meter, process, reference};
+use crate::{backend, bff, control, generator, install, iperf3, meter, process, reference};
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -19,6 +19,10 @@ enum App {
     Bff(bff::Options),
     /// Send load on command
     Generator(control::Options),
+    /// Run iperf3 as a server, or as a client on command
+    Iperf3(iperf3::Options),
+    /// Copy this program to where another image's container can run it
+    Install(install::Options),
     /// Read CPU and memory on command
     Meter(meter::Options),
     /// Be the reference mesh's proxy
@@ -36,6 +40,8 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
             App::Backend(options) => backend::run(options).await,
             App::Bff(options) => bff::run(options).await,
             App::Generator(options) => generator::run(options).await,
+            App::Iperf3(options) => iperf3::run(options).await,
+            App::Install(options) => install::run(&options),
             App::Meter(options) => meter::run(options).await,
             App::Sidecar(options) => reference::sidecar::run(options).await,
             App::Injector(options) => reference::injector::run(options).await,

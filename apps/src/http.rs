@@ -1,4 +1,4 @@
-//! The HTTP/1 server that the apps share.
+//! The HTTP server that the apps share.
 
 use std::convert::Infallible;
 use std::net::SocketAddr;
@@ -12,6 +12,7 @@ use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 
+use crate::http2;
 use crate::process::listen;
 
 pub type Request = hyper::Request<hyper::body::Incoming>;
@@ -42,7 +43,7 @@ pub fn answer_probes(address: Option<SocketAddr>) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn reply(status: StatusCode, content_type: &'static str, body: Bytes) -> Response {
+pub fn reply(status: StatusCode, content_type: &'static str, body: Bytes) -> Response {
     let mut response = Response::new(Full::new(body));
     *response.status_mut() = status;
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
@@ -73,7 +74,14 @@ where
     F: Future<Output = Response> + Send + 'static,
 {
     loop {
-        tokio::spawn(serve_connection(accept(&listener).await, handler.clone()));
+        let (stream, handler) = (accept(&listener).await, handler.clone());
+        tokio::spawn(async move {
+            if http2::is_spoken(&stream).await {
+                http2::serve_connection(stream, handler).await;
+            } else {
+                serve_connection(stream, handler).await;
+            }
+        });
     }
 }
 

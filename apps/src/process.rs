@@ -6,12 +6,15 @@ use anyhow::Context;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::SetOnce;
+use tokio::sync::{Notify, SetOnce};
 
 use crate::protocol::ANNOUNCEMENT;
 
 /// The first line of standard input.
 static FROM_PARENT: SetOnce<String> = SetOnce::const_new();
+
+/// An orderly end, unlike an exit, takes an app's own child processes with it.
+static ORPHANED: Notify = Notify::const_new();
 
 /// One thread, so that an app's cost does not depend on the size of the node.
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
@@ -29,7 +32,7 @@ pub fn run(
             for line in std::io::stdin().lines().map_while(Result::ok) {
                 let _ = FROM_PARENT.set(line);
             }
-            std::process::exit(0);
+            ORPHANED.notify_one();
         });
     }
     runtime()?.block_on(async {
@@ -38,19 +41,24 @@ pub fn run(
         tokio::select! {
             result = app => result,
             _ = terminate.recv() => Ok(()),
+            () = ORPHANED.notified() => Ok(()),
         }
     })
 }
 
-/// Listens, and says where on standard output, so that a parent can ask for port 0.
+/// Says on standard output where an app listens, so that a parent can ask for port 0.
 #[expect(clippy::print_stdout, reason = "the parent reads this line")]
+pub fn announce(name: &str, address: SocketAddr) {
+    println!("{ANNOUNCEMENT}{name} {address}");
+}
+
 pub fn listen(name: &str, address: SocketAddr) -> anyhow::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(true)?;
     socket.bind(address).with_context(|| format!("cannot listen on {address}"))?;
     // A thousand connections may arrive at once.
     let listener = socket.listen(4096)?;
-    println!("{ANNOUNCEMENT}{name} {}", listener.local_addr()?);
+    announce(name, listener.local_addr()?);
     Ok(listener)
 }
 

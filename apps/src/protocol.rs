@@ -7,8 +7,9 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::{Duration, SystemTime};
 
+use meshcost_core::flows::Transfer;
 use meshcost_core::record::{ContainerUsage, LoadSlice, MachineUsage};
-use meshcost_core::scenario::HttpLoad;
+use meshcost_core::scenario::{HttpLoad, Protocol, Shape, Streams};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +21,14 @@ pub const WEBHOOK_PORT: u16 = 8443;
 
 /// The pod annotation that holds the reference sidecar's added costs, as JSON.
 pub const ADD_ANNOTATION: &str = "meshcost/add";
+
+/// The pod annotation that holds the ports which the reference sidecar takes, if not the apps'.
+pub const PORTS_ANNOTATION: &str = "meshcost/ports";
+
+/// Where `app install` puts this program, and what a command that runs it there starts with.
+pub const AGENT_FOLDER: &str = "/agent";
+pub const AGENT_COMMAND: [&str; 4] =
+    ["/agent/loader", "--library-path", "/agent", "/agent/meshcost"];
 
 pub const TOKEN_VARIABLE: &str = "MESHCOST_TOKEN";
 pub const TOKEN_HEADER: &str = "x-meshcost-token";
@@ -54,9 +63,11 @@ macro_rules! commands {
 
 commands! {
     Hello: "/hello", 4 -> Greeting;
-    Probe: "/probe", 14 -> Result<(), String>;
+    Probe: "/probe", 14 -> Result<String, String>;
     StartLoad: "/load/start", 4 -> ();
     PollLoad: "/load/poll", 4 -> LoadProgress;
+    StartTransfer: "/transfer/start", 4 -> ();
+    PollTransfer: "/transfer/poll", 20 -> Option<Result<Transfer, String>>;
     StartWatch: "/watch/start", 4 -> ();
     PollWatch: "/watch/poll", 4 -> Vec<MeterSlice>;
     GetAuthority: "/authority", 4 -> String;
@@ -74,26 +85,83 @@ pub struct Greeting {
     pub time_of_day: SystemTime,
 }
 
-/// Sends one request down the real path, on a new connection.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Probe {
+/// One kind of request, with all its values filled in. It may hold secrets.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Prepared {
     pub address: SocketAddr,
+    pub protocol: Protocol,
+    pub method: String,
+    pub host: String,
     pub path: String,
-    /// Text that the reply must hold.
-    pub expect: String,
+    pub headers: Vec<(String, String)>,
+    /// For gRPC, the message without its frame.
+    pub body: Vec<u8>,
+    pub weight: u32,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+impl Prepared {
+    pub fn get(address: SocketAddr, path: &str) -> Self {
+        Self {
+            address,
+            protocol: Protocol::Http1,
+            method: "GET".into(),
+            host: address.to_string(),
+            path: path.into(),
+            headers: Vec::new(),
+            body: Vec::new(),
+            weight: 1,
+        }
+    }
+}
+
+/// Sends one request down the real path, on a new connection. Gives the start of the reply.
+#[derive(Serialize, Deserialize)]
+pub struct Probe {
+    /// A command with the last probe's number is a repeat, and sends nothing.
+    pub number: usize,
+    pub request: Prepared,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub struct StartLoad {
     /// A command with the current load's number is a repeat.
     pub number: usize,
     pub start: Duration,
     /// A timed load stops by itself after this long.
     pub longest: Option<Duration>,
-    pub address: SocketAddr,
-    pub path: String,
+    pub requests: Vec<Prepared>,
+    pub keepalive: bool,
+    /// The part of one interval by which a `rate` is put off, so that clients take turns.
+    pub phase: f64,
     pub load: HttpLoad,
 }
+
+impl StartLoad {
+    /// goose's own client sends a `users` test's requests, if a path says all about them.
+    pub fn is_sent_by_goose(&self) -> bool {
+        let [only] = &self.requests[..] else { return false };
+        matches!(self.load.shape, Shape::Users { .. })
+            && self.keepalive
+            && (only.protocol, only.method.as_str()) == (Protocol::Http1, "GET")
+            && only.host == only.address.to_string()
+            && only.headers.is_empty()
+            && only.body.is_empty()
+    }
+}
+
+/// Runs an iperf3 client once.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct StartTransfer {
+    /// A command with the current transfer's number is a repeat.
+    pub number: usize,
+    pub start: Duration,
+    pub server: SocketAddr,
+    /// The streams and their seconds. Without them, a few bytes check the path.
+    pub load: Option<(Streams, u64)>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct PollTransfer;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct PollLoad {
@@ -120,6 +188,8 @@ pub enum Subject {
     /// By its runtime's ID.
     Container(String),
     Process(u32),
+    /// A process and its children.
+    Family(u32),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -120,14 +120,25 @@ pub struct Cluster {
 /// What is to be measured, and where.
 #[derive(Debug, Args)]
 pub struct Subject {
-    /// A file, or quick, to-mesh-or-not, sweep, calibrate or ci [default: quick]
+    /// A file, or quick, to-mesh-or-not, sweep, calibrate, ci, grpc, capacity, ab, bandwidth,
+    /// parallel-bandwidth or node-matrix [default: quick]
     pub scenario: Option<String>,
-    /// A mesh to measure, in place of the scenario's: linkerd, reference, none or a file
+    /// A mesh to measure, in place of the scenario's: linkerd, istio, istio-ambient,
+    /// istio-waypoint, consul, kuma, cilium, reference, none or a file
     #[arg(long = "mesh", value_name = "NAME|FILE")]
     pub meshes: Vec<String>,
+    /// Measure the baseline alone
+    #[arg(long, conflicts_with = "meshes")]
+    pub no_mesh: bool,
     /// The workload's image [default: the one that `image --archive` writes]
     #[arg(long, env = "MESHCOST_IMAGE", value_name = "REF")]
     pub image: Option<String>,
+    /// An image that has iperf3, for tests that name none [default: the workload's]
+    #[arg(long, value_name = "REF")]
+    pub iperf3_image: Option<String>,
+    /// Let an arm run in the context that the scenario gives it
+    #[arg(long = "allow-context", value_name = "NAME")]
+    pub allowed_contexts: Vec<String>,
     #[command(flatten)]
     pub cluster: Cluster,
 }
@@ -135,7 +146,7 @@ pub struct Subject {
 #[derive(Debug, Args)]
 pub struct Run {
     /// Use local processes and the reference sidecar, not a cluster
-    #[arg(long, conflicts_with_all = ["context", "kubeconfig", "keep"])]
+    #[arg(long, conflicts_with_all = ["context", "kubeconfig", "keep", "iperf3_image", "allowed_contexts"])]
     pub local: bool,
     /// How many times to measure every arm
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=i64::from(MAX_ROUNDS)))]
@@ -263,6 +274,9 @@ pub struct Image {
     /// A Linux build of meshcost for a platform such as linux/arm64 [default: this program]
     #[arg(long = "binary", value_name = "PLATFORM=PATH", value_parser = pair)]
     pub binaries: Vec<(String, String)>,
+    /// Add an iperf3 of this machine, for bandwidth tests
+    #[arg(long, value_name = "PATH", num_args = 0..=1, default_missing_value = "/usr/bin/iperf3")]
+    pub iperf3: Option<PathBuf>,
     /// Push without TLS
     #[arg(long, conflicts_with = "archive")]
     pub plain_http: bool,

@@ -12,29 +12,34 @@ use crate::failure::{Failure, Result};
 /// The largest imported or result file.
 pub const MAX_DATA_BYTES: u64 = 256 << 20;
 
-pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let read = || {
         let file = File::open(path)?;
-        let mut text = String::new();
+        let mut bytes = Vec::new();
         // A pipe has no length, so the read is bounded too.
         if file.metadata()?.len() > limit
-            || file.take(limit + 1).read_to_string(&mut text)? as u64 > limit
+            || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit
         {
             return Err(io::Error::from(ErrorKind::FileTooLarge));
         }
-        Ok(text)
+        Ok(bytes)
     };
-    read().map_err(|error| {
-        let (cause, remedy) = match error.kind() {
-            ErrorKind::FileTooLarge => (
-                format!("it is larger than the limit of {}B", Bytes(limit)),
-                "check that this is the right file",
-            ),
-            ErrorKind::InvalidData => ("it is not UTF-8 text".into(), "save it as UTF-8"),
-            _ => (error.to_string(), "check the path"),
-        };
-        Failure::input(format!("{}: {cause}", path.display())).remedy(remedy)
+    read().map_err(|error| match error.kind() {
+        ErrorKind::FileTooLarge => {
+            let cause = format!("it is larger than the limit of {}B", Bytes(limit));
+            unreadable(path, &cause).remedy("check that this is the right file")
+        }
+        _ => unreadable(path, &error).remedy("check the path"),
     })
+}
+
+pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    String::from_utf8(read(path, limit)?)
+        .map_err(|_| unreadable(path, &"it is not UTF-8 text").remedy("save it as UTF-8"))
+}
+
+pub fn unreadable(path: &Path, cause: &dyn std::fmt::Display) -> Failure {
+    Failure::input(format!("{}: {cause}", path.display()))
 }
 
 pub fn folder_of(path: &Path) -> &Path {

@@ -8,20 +8,24 @@ use goose::config::GooseConfiguration;
 use goose::goose::{Scenario, Transaction, TransactionFunction};
 use goose::{GooseAttack, trigger_killswitch};
 use meshcost_core::record::REQUEST_TIMEOUT;
-use meshcost_core::scenario::Shape;
+use meshcost_core::scenario::{Protocol, Shape};
 use tokio::sync::Notify;
 
-use super::connection;
+use super::mix::Mix;
 use super::pacer::Pacer;
 use super::recorder::Recorder;
 use super::schedule::Schedule;
 use crate::control::moment;
+use crate::http2::Channel;
 use crate::protocol::{HEARTBEAT_LIMIT, LoadProgress, PollLoad, StartLoad};
 
 pub struct Attack {
     pub order: StartLoad,
     pub start: Instant,
-    pub request: Vec<u8>,
+    pub mix: Mix,
+    /// For HTTP/2, by address. The users share them.
+    pub channels: Vec<Vec<Channel>>,
+    pub is_sent_by_goose: bool,
     recorder: Mutex<Recorder>,
     pub pacer: Option<Pacer>,
     pub stopping: Notify,
@@ -31,13 +35,29 @@ pub struct Attack {
 }
 
 impl Attack {
-    pub fn launch(order: StartLoad) -> Arc<Self> {
+    pub fn launch(order: StartLoad) -> anyhow::Result<Arc<Self>> {
         let start = moment(order.start);
+        let mix = Mix::new(&order.requests, order.keepalive)?;
+        let schedule = order.load.rate().map(|rate| Schedule {
+            start: start + Duration::from_secs_f64(order.phase / rate),
+            rate,
+        });
+        let shared = match order.load.shape {
+            _ if order.requests[0].protocol == Protocol::Http1 => 0,
+            Shape::Rate { connections, .. } | Shape::Requests { connections, .. } => connections,
+            Shape::Users { users, .. } => users,
+            _ => 0,
+        };
+        let channels = |address: &std::net::SocketAddr| {
+            (0..shared).map(|_| Channel::new(address.to_string())).collect()
+        };
         let attack = Arc::new(Self {
             start,
-            request: connection::request(order.address, &order.path),
-            recorder: Mutex::new(Recorder::new(&order.load, start)),
-            pacer: order.load.rate().map(|rate| Pacer::new(Schedule { start, rate })),
+            channels: mix.addresses.iter().map(channels).collect(),
+            is_sent_by_goose: order.is_sent_by_goose(),
+            recorder: Mutex::new(Recorder::new(&order.load, start, schedule, mix.entries.len())),
+            pacer: schedule.map(Pacer::new),
+            mix,
             stopping: Notify::new(),
             last_poll: Mutex::new(Instant::now()),
             abandoned: OnceLock::new(),
@@ -50,7 +70,7 @@ impl Attack {
             let outcome = run().map_err(|error| format!("{error:#}"));
             own.outcome.get_or_init(|| outcome);
         });
-        attack
+        Ok(attack)
     }
 
     pub fn number(&self) -> usize {
@@ -130,14 +150,14 @@ impl Attack {
             Shape::Users { users, spawn_rate, .. } => (users, Some(spawn_rate)),
             Shape::Rate { max_connections: users, .. }
             | Shape::Requests { connections: users, .. } => (users, None),
-            Shape::Imported { .. } => anyhow::bail!("an imported load cannot be run"),
+            _ => anyhow::bail!("this is no load for the generator"),
         };
         let mut configuration = GooseConfiguration::default();
-        configuration.host = Some(format!("http://{}", self.order.address));
+        configuration.host = Some(format!("http://{}", self.mix.addresses[0]));
         configuration.users = Some(users);
         configuration.increase_rate = Some(spawn_rate.unwrap_or(1e6).to_string());
         configuration.quiet = 1;
-        configuration.no_metrics = spawn_rate.is_none();
+        configuration.no_metrics = !self.is_sent_by_goose;
         configuration.no_print_metrics = true;
         configuration.no_error_summary = true;
         configuration.no_telnet = true;

@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::mem::MaybeUninit;
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use httparse::Status;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -10,10 +11,6 @@ use tokio::net::TcpStream;
 
 const FIRST_BUFFER: usize = 2048;
 const LARGEST_BUFFER: usize = 64 << 10;
-
-pub fn request(address: SocketAddr, path: &str) -> Vec<u8> {
-    format!("GET {path} HTTP/1.1\r\nHost: {address}\r\n\r\n").into_bytes()
-}
 
 pub struct Connection {
     stream: TcpStream,
@@ -42,7 +39,7 @@ fn malformed<E>(_: E) -> io::Error {
 }
 
 fn parse_head(bytes: &[u8]) -> io::Result<Option<Head>> {
-    let mut headers = [const { MaybeUninit::uninit() }; 64];
+    let mut headers = [const { MaybeUninit::uninit() }; 128];
     let mut response = httparse::Response::new(&mut []);
     let parser = httparse::ParserConfig::default();
     let parsed = parser.parse_response_with_uninit_headers(&mut response, bytes, &mut headers);
@@ -95,14 +92,18 @@ impl Connection {
     ) -> io::Result<u16> {
         self.reusable = false;
         self.stream.write_all(request).await?;
+        self.fill().await?;
         let head = loop {
-            self.fill().await?;
-            if let Some(head) = parse_head(self.unparsed())? {
-                break head;
+            match parse_head(self.unparsed())? {
+                // An interim reply, such as Early Hints, comes before the real one.
+                Some(Head { status: 100 | 102..200, length, .. }) => self.start += length,
+                Some(head) => break head,
+                None => self.fill().await?,
             }
         };
         self.start += head.length;
         match head.framing {
+            _ if request.starts_with(b"HEAD ") => {}
             Framing::Length(length) => self.pass(length, &mut body).await?,
             Framing::Chunked => self.pass_chunks(&mut body).await?,
             Framing::UntilClose => {
@@ -114,6 +115,11 @@ impl Connection {
         }
         self.reusable = head.keep_alive && self.unparsed().is_empty();
         Ok(head.status)
+    }
+
+    /// Whoever closes first cannot use the port again for a minute, so the server gets to.
+    pub async fn await_close(mut self) {
+        let _ = tokio::time::timeout(Duration::from_secs(1), self.stream.read(&mut [0])).await;
     }
 
     fn unparsed(&self) -> &[u8] {
@@ -202,7 +208,8 @@ mod tests {
 
     #[tokio::test]
     async fn reads_every_framing_however_it_is_split() {
-        let replies: [(&[u8], bool); 4] = [
+        let replies: [(&[u8], bool); 5] = [
+            (b"HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nhello", true),
             (b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nhello", true),
             (b"HTTP/1.1 200 OK\r\ncontent-length: 5\r\nConnection: close\r\n\r\nhello", false),
             (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhe\r\n3\r\nllo\r\n0\r\nA: b\r\n\r\n", true),

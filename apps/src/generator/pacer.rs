@@ -56,7 +56,8 @@ impl Pacer {
                 if due.elapsed() < REQUEST_TIMEOUT {
                     return Some(Ticket { due, queued: true });
                 }
-                attack.recorder().fail("never sent, as no connection came free", Instant::now());
+                let cause = "never sent, as no connection came free";
+                attack.recorder().fail(attack.mix.next(), cause, Instant::now());
             }
             match (queue.closed, regular) {
                 (true, _) => return None,

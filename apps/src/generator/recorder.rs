@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use meshcost_core::histogram::Histogram;
-use meshcost_core::record::{LoadSlice, SLICE, time_of};
+use meshcost_core::record::{LoadSlice, RequestSlice, SLICE, time_of};
 use meshcost_core::scenario::{HttpLoad, Shape};
 use rustix::time::ClockId;
 
@@ -25,6 +25,8 @@ pub struct Recorder {
     latency: Histogram,
     service_time: Histogram,
     send_lag: Histogram,
+    /// Empty unless the load is a mix.
+    by_request: Vec<(RequestSlice, Histogram)>,
     closed: VecDeque<LoadSlice>,
     forgotten: usize,
     sent: u64,
@@ -37,7 +39,7 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(load: &HttpLoad, start: Instant) -> Self {
+    pub fn new(load: &HttpLoad, start: Instant, schedule: Option<Schedule>, kinds: usize) -> Self {
         let quota = match load.shape {
             Shape::Requests { requests, .. } => {
                 Some((requests, start + time_of(load.warmup_slices())))
@@ -45,7 +47,8 @@ impl Recorder {
             _ => None,
         };
         Self {
-            schedule: load.rate().map(|rate| Schedule { start, rate }),
+            schedule,
+            by_request: vec![Default::default(); if kinds > 1 { kinds } else { 0 }],
             quota,
             slice_start: start,
             cpu_at_slice_start: None,
@@ -115,12 +118,17 @@ impl Recorder {
         self.send_lag.record(now - due);
     }
 
-    pub fn succeed(&mut self, due: Instant, sent: Instant, now: Instant) {
+    pub fn succeed(&mut self, kind: usize, due: Instant, sent: Instant, now: Instant) {
         self.advance(now);
         let latency = now - due;
         self.latency.record(latency);
-        self.current.latency_sum_ns +=
-            u64::try_from(latency.as_nanos()).expect("requests time out");
+        let nanos = u64::try_from(latency.as_nanos()).expect("requests time out");
+        self.current.latency_sum_ns += nanos;
+        if let Some((own, histogram)) = self.by_request.get_mut(kind) {
+            histogram.record(latency);
+            own.ok += 1;
+            own.latency_sum_ns += nanos;
+        }
         if self.schedule.is_some() {
             self.service_time.record(now - sent);
         }
@@ -128,11 +136,14 @@ impl Recorder {
         self.end(now);
     }
 
-    pub fn fail(&mut self, cause: &str, now: Instant) {
+    pub fn fail(&mut self, kind: usize, cause: &str, now: Instant) {
         self.advance(now);
         let room = self.errors.len() < MOST_CAUSES || self.errors.contains_key(cause);
         *self.errors.entry(if room { cause } else { "other" }.into()).or_default() += 1;
         self.current.failed += 1;
+        if let Some((own, _)) = self.by_request.get_mut(kind) {
+            own.failed += 1;
+        }
         self.end(now);
     }
 
@@ -175,7 +186,12 @@ impl Recorder {
         let due = self.due_by(end);
         let cpu = cpu_time(ClockId::ProcessCPUTime);
         let next = LoadSlice { carried: due.saturating_sub(self.ended), ..LoadSlice::default() };
+        let take = |(own, latency): &mut (RequestSlice, Histogram)| RequestSlice {
+            latency: latency.take(),
+            ..std::mem::take(own)
+        };
         self.closed.push_back(LoadSlice {
+            by_request: self.by_request.iter_mut().map(take).collect(),
             elapsed_us: micros(end - self.slice_start),
             due: due.saturating_sub(self.due_before_slice),
             latency: self.latency.take(),
@@ -200,7 +216,8 @@ mod tests {
     fn recorder(shape: Shape) -> (Recorder, impl Fn(u64) -> Instant) {
         let start = Instant::now();
         let load = HttpLoad { shape, payload: Bytes(0), warmup: Span::default() };
-        (Recorder::new(&load, start), move |millis| start + Duration::from_millis(millis))
+        let schedule = load.rate().map(|rate| Schedule { start, rate });
+        (Recorder::new(&load, start, schedule, 1), move |millis| start + Duration::from_millis(millis))
     }
 
     #[test]
@@ -211,7 +228,7 @@ mod tests {
         recorder.stop(at(1000));
         for request in 0..10 {
             recorder.send(at(1200));
-            recorder.succeed(at(request * 100), at(1200), at(1200));
+            recorder.succeed(0, at(request * 100), at(1200), at(1200));
         }
         let progress = recorder.progress(0, at(9000));
         let counts: Vec<_> =
@@ -227,7 +244,7 @@ mod tests {
         let mut millis = 0;
         while recorder.try_send(at(millis)) {
             millis += 300;
-            recorder.fail("HTTP 502", at(millis));
+            recorder.fail(0, "HTTP 502", at(millis));
         }
         assert_eq!(recorder.progress(0, at(1000)).errors["HTTP 502"], 3);
         for _ in 0..2 {

@@ -21,6 +21,7 @@ pub struct Counters {
 pub enum Source {
     Cgroup(Cgroup),
     Process(Pid),
+    Family(Pid),
 }
 
 /// A source for each subject that can be found.
@@ -29,6 +30,7 @@ pub fn open(subjects: &[Subject], cgroups: &Path) -> Vec<Option<Source>> {
     let open = |subject: &Subject| match subject {
         Subject::Container(id) => tree.find(id).map(Source::Cgroup),
         Subject::Process(pid) => Some(Source::Process(Pid::from_raw((*pid).try_into().ok()?))),
+        Subject::Family(pid) => Some(Source::Family(Pid::from_raw((*pid).try_into().ok()?))),
     };
     subjects.iter().map(open).collect()
 }
@@ -47,6 +49,14 @@ impl Source {
     pub fn read(&self) -> Option<Counters> {
         match self {
             Self::Cgroup(cgroup) => cgroup.read(),
+            Self::Family(pid) => {
+                let children = fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).ok()?;
+                children.split_whitespace().try_fold(Self::Process(*pid).read()?, |sum, child| {
+                    let child = Self::Process(Pid::from_raw(child.parse().ok()?)).read()?;
+                    let memory_bytes = sum.memory_bytes + child.memory_bytes;
+                    Some(Counters { cpu: sum.cpu + child.cpu, memory_bytes, ..sum })
+                })
+            }
             Self::Process(pid) => {
                 let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
                 Some(Counters {

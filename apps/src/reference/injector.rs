@@ -3,7 +3,6 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use anyhow::Context;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use http_body_util::BodyExt;
@@ -17,7 +16,7 @@ use super::{
 use crate::control::{self, Call, reply};
 use crate::http::{self, Request, Response};
 use crate::process::listen;
-use crate::protocol::{ADD_ANNOTATION, APP_PORT, GetAuthority};
+use crate::protocol::{ADD_ANNOTATION, APP_PORT, GetAuthority, PORTS_ANNOTATION};
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
@@ -28,20 +27,23 @@ pub struct Options {
     /// The host name by which the API server calls it
     #[arg(long)]
     host: String,
+    /// The image that holds meshcost
+    #[arg(long)]
+    image: Arc<str>,
 }
 
 pub(crate) async fn run(options: Options) -> anyhow::Result<()> {
     let authority = Arc::new(Authority::new()?);
     let acceptor = authority.issue(&options.host)?.acceptor(false)?;
     let listener = listen("webhook", options.listen)?;
-    let pem = authority.pem();
+    let (pem, image) = (authority.pem(), options.image);
     tokio::spawn(async move {
         loop {
-            let (handshake, authority) =
-                (acceptor.accept(http::accept(&listener).await), authority.clone());
+            let handshake = acceptor.accept(http::accept(&listener).await);
+            let (authority, image) = (authority.clone(), image.clone());
             tokio::spawn(async move {
                 if let Ok(stream) = handshake.await {
-                    http::serve_connection(stream, |request| admit(&authority, request)).await;
+                    http::serve_connection(stream, |request| admit(&authority, &image, request)).await;
                 }
             });
         }
@@ -53,10 +55,10 @@ pub(crate) async fn run(options: Options) -> anyhow::Result<()> {
     control::serve(options.control, move |call| std::future::ready(obey(call))).await
 }
 
-async fn admit(authority: &Authority, request: Request) -> Response {
+async fn admit(authority: &Authority, image: &str, request: Request) -> Response {
     let answer = async {
         let review: Value = serde_json::from_slice(&request.collect().await?.to_bytes())?;
-        let patch = patch(&review["request"]["object"], authority)?;
+        let patch = patch(&review["request"]["object"], authority, image)?;
         let response = json!({
             "uid": review["request"]["uid"],
             "allowed": true,
@@ -73,14 +75,14 @@ async fn admit(authority: &Authority, request: Request) -> Response {
     }
 }
 
-fn patch(pod: &Value, authority: &Authority) -> anyhow::Result<Value> {
+fn patch(pod: &Value, authority: &Authority, image: &str) -> anyhow::Result<Value> {
     let mut annotations = pod["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
     annotations.insert("meshcost/proxy-version".into(), env!("CARGO_PKG_VERSION").into());
     let setting = |name: &str| annotations.get(name).and_then(Value::as_str);
     let app = &pod["spec"]["containers"][0];
-    let image = app["image"].as_str().context("the pod has no image")?;
 
-    let mut redirect = vec!["app", "redirect"];
+    let ports = setting(PORTS_ANNOTATION).map_or(APP_PORT.to_string(), String::from);
+    let mut redirect = vec!["app", "redirect", "--ports", &ports];
     if setting("meshcost/bypass") == Some("true") {
         redirect.push("--bypass");
     }
@@ -88,7 +90,7 @@ fn patch(pod: &Value, authority: &Authority) -> anyhow::Result<Value> {
     init_containers.push(json!({
         "name": "meshcost-redirect",
         "image": image,
-        "imagePullPolicy": app["imagePullPolicy"],
+        "imagePullPolicy": "IfNotPresent",
         "args": redirect,
         "resources": app["resources"],
         "terminationMessagePolicy": "FallbackToLogsOnError",
@@ -108,13 +110,13 @@ fn patch(pod: &Value, authority: &Authority) -> anyhow::Result<Value> {
     let proxy = json!({
         "name": "meshcost-proxy",
         "image": image,
-        "imagePullPolicy": app["imagePullPolicy"],
+        "imagePullPolicy": "IfNotPresent",
         "args": [
             "app", "sidecar",
             format!("--inbound=0.0.0.0:{INBOUND_PORT}"),
             format!("--outbound=127.0.0.1:{OUTBOUND_PORT}"),
             format!("--metrics=0.0.0.0:{METRICS_PORT}"),
-            format!("--app=127.0.0.1:{APP_PORT}"),
+            "--transparent",
             format!("--add={}", setting(ADD_ANNOTATION).unwrap_or("{}")),
             format!("--drop-every={}", setting("meshcost/drop-every").unwrap_or("0")),
         ],

@@ -1,4 +1,4 @@
-//! Sends a pod's traffic on the app's port through the sidecar.
+//! Sends a pod's traffic on the application's ports through the sidecar.
 //!
 //! It speaks nftables' netlink protocol itself, since the image holds no program but meshcost and
 //! the crates for this need C libraries to build. The numbers are those of the kernel's
@@ -13,7 +13,6 @@ use anyhow::Context;
 use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketType, netlink};
 
 use super::{INBOUND_PORT, OUTBOUND_PORT, PROXY_UID};
-use crate::protocol::APP_PORT;
 
 const TABLE: &str = "meshcost";
 const REGISTER: u32 = 1;
@@ -23,6 +22,8 @@ pub struct Options {
     /// Redirect nothing, so that the pod only looks meshed
     #[arg(long)]
     bypass: bool,
+    #[arg(long, value_delimiter = ',')]
+    ports: Vec<u16>,
 }
 
 pub fn run(options: &Options) -> anyhow::Result<()> {
@@ -34,14 +35,14 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     let not_the_proxy = [load_meta(META_SKUID), compare(false, &PROXY_UID.to_ne_bytes())].concat();
     let mut changes = vec![change(NEW_TABLE, &[text(1, TABLE)])];
     if !options.bypass {
-        changes.extend(chain("output", OUTPUT, &not_the_proxy, OUTBOUND_PORT));
-        changes.extend(chain("prerouting", PREROUTING, &[], INBOUND_PORT));
+        changes.extend(chain("output", OUTPUT, &not_the_proxy, &options.ports, OUTBOUND_PORT));
+        changes.extend(chain("prerouting", PREROUTING, &[], &options.ports, INBOUND_PORT));
     }
     commit(&changes).context("cannot set the nftables rules; the node's kernel needs nft_redir")
 }
 
-/// A NAT chain, and its one rule.
-fn chain(name: &str, hook: u32, condition: &[u8], to_port: u16) -> [Vec<u8>; 2] {
+/// A NAT chain, and a rule for each port.
+fn chain(name: &str, hook: u32, condition: &[u8], ports: &[u16], to_port: u16) -> Vec<Vec<u8>> {
     const NEW_CHAIN: u16 = 3;
     const NEW_RULE: u16 = 6;
     const NAT_PRIORITY: i32 = -100;
@@ -52,11 +53,11 @@ fn chain(name: &str, hook: u32, condition: &[u8], to_port: u16) -> [Vec<u8>; 2] 
     let hook = nested(4, &[number(1, hook), number(2, NAT_PRIORITY.cast_unsigned())]);
     let destination_port =
         [number(1, REGISTER), number(2, TRANSPORT_HEADER), number(3, 2), number(4, 2)];
-    let rule = [
+    let rule = |port: &u16| [
         load_meta(META_L4PROTO),
         compare(true, &[TCP]),
         expression("payload", &destination_port),
-        compare(true, &APP_PORT.to_be_bytes()),
+        compare(true, &port.to_be_bytes()),
         condition.to_vec(),
         expression(
             "immediate",
@@ -64,10 +65,9 @@ fn chain(name: &str, hook: u32, condition: &[u8], to_port: u16) -> [Vec<u8>; 2] 
         ),
         expression("redir", &[number(1, REGISTER)]),
     ];
-    [
-        change(NEW_CHAIN, &[text(1, TABLE), text(3, name), hook, text(7, "nat")]),
-        change(NEW_RULE, &[text(1, TABLE), text(2, name), nested(4, &rule)]),
-    ]
+    let new_rule = |port| change(NEW_RULE, &[text(1, TABLE), text(2, name), nested(4, &rule(port))]);
+    let new_chain = change(NEW_CHAIN, &[text(1, TABLE), text(3, name), hook, text(7, "nat")]);
+    [new_chain].into_iter().chain(ports.iter().map(new_rule)).collect()
 }
 
 fn load_meta(key: u32) -> Vec<u8> {

@@ -1,8 +1,8 @@
 //! The reference proxy. Outbound it wraps connections in mTLS; inbound it unwraps them, lets
-//! plaintext through, and counts the requests of each kind.
+//! plaintext through, and counts the requests and bytes of each kind.
 
 use std::io;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -17,10 +17,13 @@ use super::framing::RequestCounter;
 use super::identity::{Identity, SIDECAR_NAME};
 use super::{IDENTITY_VARIABLE, burden};
 use crate::http;
-use crate::process::listen;
+use crate::process::{address_from_parent, listen};
 use crate::timer::Timer;
 
 const TLS_HANDSHAKE: u8 = 0x16;
+/// A buffer doubles while reads fill it, so only a stream has a large one.
+const FIRST_BUFFER: usize = 4 << 10;
+const LARGEST_BUFFER: usize = 128 << 10;
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
@@ -30,9 +33,10 @@ pub struct Options {
     outbound: SocketAddr,
     #[arg(long)]
     metrics: SocketAddr,
-    /// Where inbound connections go; read from a line of standard input if absent
+    /// Send inbound connections to the port that they were headed for before redirection, and not
+    /// to an address that is read from standard input
     #[arg(long)]
-    app: Option<SocketAddr>,
+    transparent: bool,
     /// Where outbound connections go; where they were headed before redirection if absent
     #[arg(long)]
     peer: Option<SocketAddr>,
@@ -47,14 +51,21 @@ pub struct Options {
 }
 
 struct Sidecar {
-    app: SocketAddr,
+    app: Option<SocketAddr>,
     peer: Option<SocketAddr>,
     delay: Duration,
     drop_every: u64,
     acceptor: TlsAcceptor,
     connector: TlsConnector,
-    plain_requests: AtomicU64,
-    mtls_requests: AtomicU64,
+    plain: Tally,
+    mtls: Tally,
+    outbound: Tally,
+}
+
+#[derive(Default)]
+struct Tally {
+    requests: AtomicU64,
+    bytes: AtomicU64,
 }
 
 pub async fn run(options: Options) -> anyhow::Result<()> {
@@ -65,17 +76,15 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     let outbound = listen("outbound", options.outbound)?;
     let metrics = listen("metrics", options.metrics)?;
     let sidecar = Arc::new(Sidecar {
-        app: match options.app {
-            Some(app) => app,
-            None => crate::process::address_from_parent().await?,
-        },
+        app: if options.transparent { None } else { Some(address_from_parent().await?) },
         peer: options.peer,
         delay: cost.delay.0,
         drop_every: options.drop_every,
         acceptor: identity.acceptor(true)?,
         connector: identity.connector()?,
-        plain_requests: AtomicU64::new(0),
-        mtls_requests: AtomicU64::new(0),
+        plain: Tally::default(),
+        mtls: Tally::default(),
+        outbound: Tally::default(),
     });
     tokio::spawn(accept_all(inbound, sidecar.clone(), Sidecar::inbound));
     tokio::spawn(accept_all(outbound, sidecar.clone(), Sidecar::outbound));
@@ -86,13 +95,13 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
 async fn accept_all<F>(
     listener: TcpListener,
     sidecar: Arc<Sidecar>,
-    relay: fn(Arc<Sidecar>, TcpStream) -> F,
+    take: fn(Arc<Sidecar>, TcpStream) -> F,
 ) where
     F: Future<Output = io::Result<()>> + Send + 'static,
 {
     loop {
         // A failed relay closes its connection, which is how the client learns of it.
-        tokio::spawn(relay(sidecar.clone(), http::accept(&listener).await));
+        tokio::spawn(take(sidecar.clone(), http::accept(&listener).await));
     }
 }
 
@@ -102,67 +111,108 @@ async fn connect(address: SocketAddr) -> io::Result<TcpStream> {
     Ok(stream)
 }
 
+fn original_destination(stream: &TcpStream) -> io::Result<SocketAddr> {
+    let address = socket2::SockRef::from(stream).original_dst_v4()?.as_socket();
+    address.ok_or(io::ErrorKind::AddrNotAvailable.into())
+}
+
+/// Copies until the end, and awaits `inspect` on each piece before it goes on.
+async fn pump<F: Future<Output = io::Result<()>>>(
+    mut from: impl AsyncRead + Unpin,
+    mut to: impl AsyncWrite + Unpin,
+    mut inspect: impl FnMut(&[u8]) -> F,
+) -> io::Result<()> {
+    let mut buffer = vec![0; FIRST_BUFFER];
+    while let read @ 1.. = from.read(&mut buffer).await? {
+        inspect(&buffer[..read]).await?;
+        to.write_all(&buffer[..read]).await?;
+        to.flush().await?;
+        if read == buffer.len() && read < LARGEST_BUFFER {
+            buffer.resize(read * 2, 0);
+        }
+    }
+    to.shutdown().await
+}
+
+/// Relays both ways, and inspects what the client sends.
+async fn relay<F: Future<Output = io::Result<()>>>(
+    client: impl AsyncRead + AsyncWrite,
+    server: impl AsyncRead + AsyncWrite,
+    inspect: impl FnMut(&[u8]) -> F,
+) -> io::Result<()> {
+    let (from_client, to_client) = tokio::io::split(client);
+    let (from_server, to_server) = tokio::io::split(server);
+    let back = pump(from_server, to_client, |_| async { Ok(()) });
+    tokio::try_join!(pump(from_client, to_server, inspect), back).map(|_| ())
+}
+
 impl Sidecar {
     fn metrics(&self) -> String {
-        let series = |mtls: bool, counter: &AtomicU64| {
-            let count = counter.load(Ordering::Relaxed);
-            format!("reference_requests_total{{direction=\"inbound\",mtls=\"{mtls}\"}} {count}\n")
+        let series = |direction: &str, mtls: bool, tally: &Tally| {
+            let labels = format!("{{direction=\"{direction}\",mtls=\"{mtls}\"}}");
+            let [requests, bytes] = [&tally.requests, &tally.bytes].map(|n| n.load(Ordering::Relaxed));
+            format!("reference_requests_total{labels} {requests}\nreference_bytes_total{labels} {bytes}\n")
         };
-        series(false, &self.plain_requests) + &series(true, &self.mtls_requests)
+        series("inbound", false, &self.plain)
+            + &series("inbound", true, &self.mtls)
+            + &series("outbound", true, &self.outbound)
     }
 
-    async fn outbound(self: Arc<Self>, mut app: TcpStream) -> io::Result<()> {
-        let destination = match self.peer {
-            Some(peer) => Some(peer),
-            None => socket2::SockRef::from(&app).original_dst_v4()?.as_socket(),
-        };
-        let destination = destination.ok_or(io::ErrorKind::AddrNotAvailable)?;
-        let name = SIDECAR_NAME.try_into().expect("the name is a valid host name");
+    async fn outbound(self: Arc<Self>, app: TcpStream) -> io::Result<()> {
+        let destination = self.peer.map_or_else(|| original_destination(&app), Ok)?;
         // As in the generator's probe: a Service that is not routed yet must not hold it for long.
         let plain =
             tokio::time::timeout(Duration::from_millis(900), connect(destination)).await??;
-        let mut peer = self.connector.connect(name, plain).await?;
-        tokio::io::copy_bidirectional(&mut app, &mut peer).await.map(|_| ())
+        if self.peer.is_none() && plain.local_addr()?.ip() == destination.ip() {
+            // A pod's calls to itself meet no other proxy.
+            return relay(app, plain, |_| async { Ok(()) }).await;
+        }
+        let name = SIDECAR_NAME.try_into().expect("the name is a valid host name");
+        let count = |piece: &[u8]| {
+            self.outbound.bytes.fetch_add(piece.len() as u64, Ordering::Relaxed);
+            async { Ok(()) }
+        };
+        relay(app, self.connector.connect(name, plain).await?, count).await
     }
 
     async fn inbound(self: Arc<Self>, client: TcpStream) -> io::Result<()> {
+        let app = match self.app {
+            Some(app) => app,
+            None => (Ipv4Addr::LOCALHOST, original_destination(&client)?.port()).into(),
+        };
         let mut first = [0];
         client.peek(&mut first).await?;
         if first == [TLS_HANDSHAKE] {
-            self.deliver(self.acceptor.accept(client).await?, &self.mtls_requests, self.drop_every).await
+            self.deliver(self.acceptor.accept(client).await?, app, &self.mtls, self.drop_every).await
         } else {
-            self.deliver(client, &self.plain_requests, 0).await
+            self.deliver(client, app, &self.plain, 0).await
         }
     }
 
     async fn deliver(
         &self,
         client: impl AsyncRead + AsyncWrite,
-        requests: &AtomicU64,
+        app: SocketAddr,
+        tally: &Tally,
         drop_every: u64,
     ) -> io::Result<()> {
-        let (mut from_client, mut to_client) = tokio::io::split(client);
-        let (mut from_app, mut to_app) = connect(self.app).await?.into_split();
-        let mut timer = (!self.delay.is_zero()).then(Timer::new).transpose()?;
-        let towards_app = async {
-            let (mut counter, mut buffer) = (RequestCounter::default(), vec![0; 4096]);
-            while let read @ 1.. = from_client.read(&mut buffer).await? {
-                let arrived = counter.feed(&buffer[..read]);
-                let count = requests.fetch_add(arrived, Ordering::Relaxed) + arrived;
-                if arrived > 0 && count.is_multiple_of(drop_every) {
-                    return Err(io::ErrorKind::ConnectionAborted.into());
+        let timer = (!self.delay.is_zero()).then(Timer::new).transpose()?;
+        let (timer, mut counter) = (&timer.map(tokio::sync::Mutex::new), RequestCounter::default());
+        let inspect = |piece: &[u8]| {
+            let arrived = counter.feed(piece);
+            let count = tally.requests.fetch_add(arrived, Ordering::Relaxed) + arrived;
+            tally.bytes.fetch_add(piece.len() as u64, Ordering::Relaxed);
+            async move {
+                match timer {
+                    _ if arrived == 0 => Ok(()),
+                    _ if count.is_multiple_of(drop_every) => {
+                        Err(io::ErrorKind::ConnectionAborted.into())
+                    }
+                    Some(timer) => timer.lock().await.sleep_until(Instant::now() + self.delay).await,
+                    None => Ok(()),
                 }
-                if let Some(timer) = timer.as_mut().filter(|_| arrived > 0) {
-                    timer.sleep_until(Instant::now() + self.delay).await?;
-                }
-                to_app.write_all(&buffer[..read]).await?;
             }
-            to_app.shutdown().await
         };
-        let towards_client = async {
-            tokio::io::copy(&mut from_app, &mut to_client).await?;
-            to_client.shutdown().await
-        };
-        tokio::try_join!(towards_app, towards_client).map(|_| ())
+        relay(client, connect(app).await?, inspect).await
     }
 }

@@ -1,16 +1,17 @@
 //! `meshcost doctor`: a run's preparation and one request through each arm, with no load.
 
-use meshcost_core::quantity::Span;
 use meshcost_core::report::number::list;
-use meshcost_core::scenario::{Scenario, Test};
+use meshcost_core::scenario::Test;
 
 use super::interrupt::Signals;
 use super::scenario;
 use crate::cli::{DEFAULT_IMAGE, Subject};
-use crate::driver::trial::Session;
+use crate::driver::prometheus::Oracle;
+use crate::driver::supplies::Supplies;
+use crate::driver::trial::{Session, Setting};
 use crate::failure::{Exit, Failure, Result};
 use crate::output;
-use crate::target::kubernetes::{Blueprint, Kubernetes, Lack};
+use crate::target::kubernetes::{Blueprint, Clusters, Kubernetes, Lack};
 use crate::target::{Credentials, Target};
 
 pub async fn doctor(subject: &Subject) -> Result<Exit> {
@@ -22,11 +23,20 @@ pub async fn doctor(subject: &Subject) -> Result<Exit> {
         subject.image.as_deref().unwrap_or(DEFAULT_IMAGE),
         &credentials,
     )?;
-    let mut cluster = Kubernetes::connect(&subject.cluster, blueprint, false).await?;
+    let supplies = Supplies::gather(&scenario, &home)?;
+    let setting = Setting { scenario: &scenario, supplies: &supplies, token: &credentials.token };
+    let mut clusters = Clusters::connect(subject, &blueprint, false).await?;
     let mut signals = Signals::catch();
-    output::progress(&cluster.describe());
-    let examined = signals.guard(examine(&mut cluster, &scenario, &credentials.token)).await;
-    signals.tear_down(&mut cluster).await?;
+    let examine_all = async {
+        let mut problems = Vec::new();
+        for cluster in &mut clusters.members {
+            output::progress(&cluster.describe());
+            problems.extend(examine(cluster, setting).await?);
+        }
+        Ok(problems)
+    };
+    let examined = signals.guard(examine_all).await;
+    signals.tear_down(&mut clusters).await?;
     let problems = match examined {
         Ok(problems) => problems,
         Err(failure) if failure.exit == Exit::NoMeasurement => vec![failure],
@@ -60,11 +70,7 @@ fn finding(lead: &str, failure: &Failure) -> Result<()> {
 }
 
 /// Goes on for as long as the next check makes sense, and gives the problems.
-async fn examine(
-    cluster: &mut Kubernetes,
-    scenario: &Scenario,
-    token: &str,
-) -> Result<Vec<Failure>> {
+async fn examine(cluster: &mut Kubernetes, setting: Setting<'_>) -> Result<Vec<Failure>> {
     match cluster.missing_rights().await? {
         Some(Lack { failure, is_required: true }) => return Err(failure),
         Some(Lack { failure, .. }) => finding("warning", &failure)?,
@@ -73,6 +79,10 @@ async fn examine(
     let environment = cluster.survey().await?;
     let nodes: Vec<_> = environment.nodes.iter().map(|node| &node.name).collect();
     line("ok", &format!("the pods go on {}, {}", list(&nodes), environment.placement))?;
+    if let Some(prometheus) = &setting.scenario.prometheus {
+        Oracle { prometheus, target: &*cluster, arm: cluster.arms()[0] }.check().await?;
+        line("ok", "Prometheus answers")?;
+    }
     cluster.move_in().await?;
     line("ok", "the namespaces are there, and no other run uses the nodes")?;
     let mut problems = Vec::new();
@@ -87,13 +97,42 @@ async fn examine(
         return Ok(problems);
     }
     line("ok", "every arm's pods are admitted")?;
-    let no_load = Test { name: String::new(), idle: Span::default(), points: Vec::new() };
-    for (index, arm) in scenario.arms.iter().enumerate() {
-        let deployment = cluster.deploy(index).await?;
-        Session::new(cluster, deployment, scenario, index, token).run(&no_load).await?;
-        let proven =
-            if arm.mesh().is_some() { ", and the proxies counted it under mTLS" } else { "" };
-        line("ok", &format!("{}: a request got through{proven}", arm.name))?;
+    try_paths(cluster, setting).await.map(|()| problems)
+}
+
+/// Deploys each arm for each different way of sending, and sends a little.
+async fn try_paths(cluster: &mut Kubernetes, setting: Setting<'_>) -> Result<()> {
+    let mut tests: Vec<&Test> = Vec::new();
+    for test in &setting.scenario.tests {
+        if !tests
+            .iter()
+            .any(|known| (&known.traffic, known.streams()) == (&test.traffic, test.streams()))
+        {
+            tests.push(test);
+        }
     }
-    Ok(problems)
+    for test in &tests {
+        for index in cluster.arms() {
+            let (arm, deployment) =
+                (&setting.scenario.arms[index], cluster.deploy(index, test).await?);
+            Box::pin(Session::new(cluster, setting, &deployment, index, test).run(&[])).await?;
+            let proven = match arm.mesh() {
+                Some(mesh)
+                    if test.streams().is_some_and(|streams| !mesh.carries(streams.transport)) =>
+                {
+                    ", but the mesh does not carry UDP"
+                }
+                Some(_) => ", and the proxies counted it",
+                None => "",
+            };
+            let place = if tests.len() > 1 {
+                format!("{}, {}", arm.name, test.name)
+            } else {
+                arm.name.clone()
+            };
+            let what = if test.streams().is_some() { "a transfer" } else { "a request" };
+            line("ok", &format!("{place}: {what} got through{proven}"))?;
+        }
+    }
+    Ok(())
 }

@@ -15,10 +15,12 @@ use super::interrupt::Signals;
 use super::{report, scenario};
 use crate::cli::{self, DEFAULT_IMAGE};
 use crate::driver::Driver;
+use crate::driver::supplies::{self, Supplies};
+use crate::driver::trial::Setting;
 use crate::failure::{Exit, Failure, Result};
 use crate::folder::{self, Folder};
 use crate::output;
-use crate::target::kubernetes::{Blueprint, Kubernetes};
+use crate::target::kubernetes::{Blueprint, Clusters};
 use crate::target::{Credentials, Target};
 
 /// A run, checked as far as is possible without touching anything.
@@ -51,8 +53,7 @@ pub async fn run(arguments: &cli::Run) -> Result<Exit> {
         #[cfg(not(target_os = "linux"))]
         return Err(Failure::input("--local needs Linux").remedy("run on a cluster, such as kind"));
     }
-    let target =
-        Kubernetes::connect(&arguments.subject.cluster, blueprint()?, arguments.keep).await?;
+    let target = Clusters::connect(&arguments.subject, &blueprint()?, arguments.keep).await?;
     job.execute(target).await
 }
 
@@ -110,8 +111,10 @@ impl<'a> Job<'a> {
     fn plan(&self) -> String {
         let scenario = &self.scenario;
         let mut plan = format!("# {}\n", self.summary().replace(char::is_control, " "));
-        for point in scenario.tests.iter().flat_map(|test| &test.points) {
-            let _ = writeln!(plan, "#   {}: {}", point.series, point.http.describe());
+        for test in &scenario.tests {
+            for point in &test.points {
+                let _ = writeln!(plan, "#   {}: {}", point.series, test.describe(point));
+            }
         }
         plan += "# Each run draws an order like this one, and every trial gets new pods:\n";
         for (round, order) in
@@ -144,11 +147,16 @@ impl<'a> Job<'a> {
     }
 
     async fn execute(mut self, mut target: impl Target) -> Result<Exit> {
-        let began = Instant::now();
+        let (began, supplies) = (Instant::now(), Supplies::gather(&self.scenario, &self.home)?);
         let mut signals = Signals::catch();
         let mut folder = self.folder()?;
         output::progress(&target.describe());
-        let mut driver = Driver::new(&mut target, &mut folder, &self.credentials);
+        let setting = Setting {
+            scenario: &self.scenario,
+            supplies: &supplies,
+            token: &self.credentials.token,
+        };
+        let mut driver = Driver::new(&mut target, &mut folder, setting);
         output::progress(&format!("{}; {}", self.summary(), driver.forecast()));
         let measured = signals.guard(driver.run()).await;
         let interrupted = signals.tear_down(&mut target).await;
@@ -210,7 +218,7 @@ fn resumed_scenario(
         ));
     } else if arguments.rounds.is_some_and(|rounds| usize::from(rounds) != recorded.rounds) {
         return refuse("the number of rounds has changed");
-    } else if !meshes.is_empty() && !meshes.iter().eq(recorded_meshes) {
+    } else if (subject.no_mesh || !meshes.is_empty()) && !meshes.iter().eq(recorded_meshes) {
         return refuse("the meshes have changed");
     } else if header.environment.nodes.is_empty() {
         return refuse("the run never began");
@@ -220,9 +228,11 @@ fn resumed_scenario(
         return refuse("the labels have changed");
     }
     if subject.scenario.is_none() {
-        if !recorded.cluster.manifests.is_empty() {
+        let names_files =
+            recorded.workload.own.is_some() || supplies::body_files(recorded).next().is_some();
+        if names_files || !recorded.cluster.manifests.is_empty() {
             return Err(Failure::input(
-                "--resume: the scenario's extra manifests are not in the folder",
+                "--resume: the scenario's extra manifests and files are not in the folder",
             )
             .remedy("name the scenario again: meshcost run SCENARIO --resume DIR"));
         }

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use meshcost_core::input::{InputError, MAX_BYTES, suggestion};
 use meshcost_core::profile::Profile;
-use meshcost_core::scenario::{self, BUILT_IN, Context, Scenario};
+use meshcost_core::scenario::{self, BUILT_IN, Context, Scenario, Shape};
 
 use crate::cli::Subject;
 use crate::failure::{Failure, Result};
 use crate::files::{self, read_text};
+use crate::target::kubernetes::Manifests;
 
 /// The scenario, and the folder from which the files that it names are found.
 pub fn load(subject: &Subject, local: bool, rounds: Option<usize>) -> Result<(Scenario, PathBuf)> {
@@ -34,7 +35,18 @@ pub fn load(subject: &Subject, local: bool, rounds: Option<usize>) -> Result<(Sc
         meshes: subject.meshes.iter().map(|name| mesh(name)).collect::<Result<_, _>>()?,
         read_profile: &|file| read_profile(&home.join(file)),
     };
-    Ok((scenario::parse(&text, &context)?, home.to_owned()))
+    let parse = if subject.no_mesh { scenario::parse_alone } else { scenario::parse };
+    let mut scenario = parse(&text, &context)?;
+    let digest = Manifests::read(&scenario, home)?.map(|manifests| manifests.digest());
+    if let Some(own) = &mut scenario.workload.own {
+        own.digest = digest;
+    }
+    for point in scenario.tests.iter_mut().flat_map(|test| &mut test.points) {
+        if let Shape::Streams(streams) = &mut point.http.shape {
+            streams.image = streams.image.take().or_else(|| subject.iperf3_image.clone());
+        }
+    }
+    Ok((scenario, home.to_owned()))
 }
 
 pub fn mesh(name: &str) -> Result<Profile, InputError> {

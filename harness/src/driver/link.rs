@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use bytes::Bytes;
+use futures::future::try_join_all;
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::client::conn::http1::{self, SendRequest};
 use hyper::{Method, Request};
@@ -41,6 +42,22 @@ impl Clock {
     pub fn time_of_day_at(&self, moment: Instant) -> SystemTime {
         self.time_of_day + (moment - self.moment)
     }
+}
+
+/// Tells a command from its repeats. The meters outlive a trial, so a count would not.
+pub fn new_number() -> usize {
+    rand::random::<u32>() as usize
+}
+
+pub async fn greet_all(
+    endpoints: impl Iterator<Item = &Endpoint>,
+    token: &str,
+) -> Result<Vec<(Link, Clock)>, Trouble> {
+    let greet = async |endpoint| {
+        let mut link = Link::new(endpoint, Some(token));
+        link.greet().await.map(|clock| (link, clock))
+    };
+    try_join_all(endpoints.map(greet)).await
 }
 
 impl Link {

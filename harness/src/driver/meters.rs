@@ -1,12 +1,12 @@
 //! The meters of all nodes, read as one.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures::future::try_join_all;
 use meshcost_apps::protocol::{MeterSlice, PollWatch, StartWatch};
-use meshcost_core::record::Usage;
+use meshcost_core::record::{SLICE, Usage};
 
-use super::link::{Clock, Link};
+use super::link::{self, Clock, Link};
 use crate::failure::Trouble;
 use crate::target::{Deployment, Meter};
 
@@ -23,14 +23,16 @@ pub struct Meters<'a> {
 
 impl<'a> Meters<'a> {
     pub async fn connect(deployment: &'a Deployment, token: &str) -> Result<Self, Trouble> {
-        let station = async |meter: &Meter| {
-            let mut link = Link::new(&meter.endpoint, Some(token));
-            Ok::<_, Trouble>(Station { clock: link.greet().await?, link, slices: Vec::new() })
-        };
-        Ok(Self {
-            deployment,
-            stations: try_join_all(deployment.meters.iter().map(station)).await?,
-        })
+        let endpoints = deployment.meters.iter().map(|meter| &meter.endpoint);
+        let station = |(link, clock)| Station { link, clock, slices: Vec::new() };
+        let stations = link::greet_all(endpoints, token).await?.into_iter().map(station).collect();
+        Ok(Self { deployment, stations })
+    }
+
+    /// The soonest that they and others, as far away as this, can all be told to start.
+    pub fn soonest(&self, round_trips: impl Iterator<Item = Duration>) -> Instant {
+        let own = self.stations.iter().map(|station| station.clock.round_trip);
+        Instant::now() + own.chain(round_trips).max().unwrap_or_default() * 2
     }
 
     /// Each node's name and clock.
@@ -42,7 +44,8 @@ impl<'a> Meters<'a> {
             .map(|(meter, s)| (meter.node.as_str(), s.clock))
     }
 
-    pub async fn start(&mut self, number: usize, start: Instant) -> Result<(), Trouble> {
+    pub async fn start(&mut self, start: Instant) -> Result<(), Trouble> {
+        let number = link::new_number();
         let start_one = async |(station, meter): (&mut Station, &Meter)| {
             station.slices.clear();
             let subjects = meter.subjects.iter().map(|(_, subject)| subject.clone()).collect();
@@ -84,4 +87,12 @@ impl<'a> Meters<'a> {
         }
         usage
     }
+}
+
+/// Refuses a load whose order took so long that its slices may not be the meters'.
+pub fn check_punctual(watch: Instant) -> Result<(), Trouble> {
+    if watch.elapsed() > SLICE * 2 {
+        return Err(Trouble::void("the order to start the load arrived too late"));
+    }
+    Ok(())
 }

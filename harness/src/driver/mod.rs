@@ -1,12 +1,19 @@
 //! Runs the rounds: each arm in turn, on new pods, with one more attempt if a round is void.
 
 mod averages;
+mod generators;
+mod http;
 pub mod link;
+mod load;
 mod meters;
 mod pause;
+pub mod prometheus;
 mod proof;
+mod requests;
 mod sameness;
 mod sampling;
+pub mod supplies;
+mod transfers;
 pub mod trial;
 
 use std::time::Duration;
@@ -16,20 +23,21 @@ use meshcost_core::metric::Metric;
 use meshcost_core::plan;
 use meshcost_core::record::{Environment, Trial, Void};
 use meshcost_core::report::number::rounded;
-use meshcost_core::scenario::{Scenario, Test};
+use meshcost_core::scenario::{Scenario, Shape, Test};
 
 use self::pause::PauseDetector;
-use self::trial::Session;
+use self::prometheus::Oracle;
+use self::trial::{Session, Setting};
 use crate::failure::{Failure, Result, Trouble};
 use crate::folder::Folder;
 use crate::output;
-use crate::target::{Credentials, Target};
+use crate::target::Target;
 
 pub struct Driver<'a, T> {
     target: &'a mut T,
     folder: &'a mut Folder,
-    token: &'a str,
-    scenario: Scenario,
+    setting: Setting<'a>,
+    scenario: &'a Scenario,
     /// Trials from before this command began.
     inherited: usize,
 }
@@ -43,9 +51,9 @@ struct Attempt {
 }
 
 impl<'a, T: Target> Driver<'a, T> {
-    pub fn new(target: &'a mut T, folder: &'a mut Folder, credentials: &'a Credentials) -> Self {
-        let (scenario, inherited) = (folder.run.header.scenario.clone(), folder.run.trials.len());
-        Self { target, folder, token: &credentials.token, scenario, inherited }
+    pub fn new(target: &'a mut T, folder: &'a mut Folder, setting: Setting<'a>) -> Self {
+        let inherited = folder.run.trials.len();
+        Self { target, folder, setting, scenario: setting.scenario, inherited }
     }
 
     /// The rounds and tests that have no valid attempt yet.
@@ -67,10 +75,15 @@ impl<'a, T: Target> Driver<'a, T> {
             tests.iter().flat_map(|test| vec![test.planned_time(); arms]).sum();
         let time = output::time(measuring + self.target.overhead(tests.len() * arms));
         let mut points = tests.iter().flat_map(|test| &test.points);
-        if points.any(|point| point.http.wanted_slices().is_none()) {
-            format!("about {time}, plus the time that the requests take")
-        } else {
-            format!("about {time}")
+        match points.find(|point| point.http.wanted_slices().is_none()).map(|p| &p.http.shape) {
+            Some(Shape::Requests { .. }) => {
+                format!("about {time}, plus the time that the requests take")
+            }
+            Some(Shape::Capacity(_)) => {
+                format!("about {time}, and as long again for each step of a search")
+            }
+            Some(_) => format!("about {time}, and up to as long again for each step of a matrix"),
+            None => format!("about {time}"),
         }
     }
 
@@ -83,6 +96,9 @@ impl<'a, T: Target> Driver<'a, T> {
         let found = self.target.survey().await?;
         if is_resumed {
             sameness::of_cluster(&self.folder.run.header.environment, &found)?;
+        }
+        if let Some(prometheus) = &self.scenario.prometheus {
+            Oracle { prometheus, target: &*self.target, arm: 0 }.check().await?;
         }
         let environment = self.target.prepare().await?;
         if is_resumed {
@@ -155,43 +171,43 @@ impl<'a, T: Target> Driver<'a, T> {
     }
 
     async fn trial(&mut self, attempt: Attempt, arm: usize) -> Result<Trial, Trouble> {
-        let deployment = self.target.deploy(arm).await?;
-        sameness::of_images(&self.folder.run.trials, self.inherited, arm, &deployment.containers)?;
-        let startup_ms = deployment.startup.as_secs_f64() * 1000.0;
-        let mut session = Session::new(self.target, deployment, &self.scenario, arm, self.token);
-        let (idle, points) = session.run(&self.scenario.tests[attempt.test]).await?;
         let Attempt { round, test, number: attempt } = attempt;
-        Ok(Trial {
-            round,
-            test,
-            attempt,
-            arm,
-            startup_ms,
-            containers: session.into_containers(),
-            idle,
-            points,
-        })
+        let plan = &self.scenario.tests[test];
+        let deployment = self.target.deploy(arm, plan).await?;
+        sameness::of_images(
+            &self.folder.run.trials,
+            self.inherited,
+            (arm, test),
+            &deployment.containers,
+        )?;
+        let startup_ms = deployment.startup.as_secs_f64() * 1000.0;
+        let mut session = Session::new(self.target, self.setting, &deployment, arm, plan);
+        Box::pin(session.run(&plan.points)).await?;
+        let Session { containers, idle, points, .. } = session;
+        Ok(Trial { round, test, attempt, arm, startup_ms, containers, idle, points })
     }
 
     /// A trial's last point, in a few figures.
     fn glimpse(&self, trial: &Trial) -> String {
         let points = &self.scenario.tests[trial.test].points;
-        let figures = Figures::new(trial, points.len() - 1, &points[points.len() - 1].http, false);
+        let load = &points[points.len() - 1].http;
+        let figures = Figures::new(trial, points.len() - 1, load, false);
         let shown = |metric| figures.get(metric).map_or("?".into(), rounded);
         let selection = &figures.selection;
         let stolen = match selection.measured - selection.quiet {
             0 => String::new(),
             stolen => format!("  ({stolen} of {} slices stolen)", selection.measured),
         };
-        format!(
-            "p50 {:>5} ms  {:>5} mCPU{stolen}",
-            shown(Metric::LatencyP50),
-            shown(Metric::CpuTotal)
-        )
+        let lead = match load.shape {
+            Shape::Streams(_) => format!("{:>7} Mbit/s", shown(Metric::Bandwidth)),
+            Shape::Capacity(_) => format!("{:>7} rps", shown(Metric::Capacity)),
+            _ => format!("p50 {:>5} ms", shown(Metric::LatencyP50)),
+        };
+        format!("{lead}  {:>5} mCPU{stolen}", shown(Metric::CpuTotal))
     }
 
     fn announce(&self, attempt: Attempt, arm: usize, text: &str) {
-        let Scenario { rounds, arms, tests, .. } = &self.scenario;
+        let Scenario { rounds, arms, tests, .. } = self.scenario;
         let round_width = rounds.to_string().len();
         let test_width = tests.iter().map(|test| test.name.chars().count()).max().unwrap_or(0);
         let arm_width = arms.iter().map(|arm| arm.name.chars().count()).max().unwrap_or(0);

@@ -20,8 +20,11 @@ pub fn of_cluster(recorded: &Environment, found: &Environment) -> Result<()> {
         "the nodes have changed"
     } else if recorded.image != found.image {
         "the image has changed"
+    } else if recorded.other_clusters.len() != found.other_clusters.len() {
+        "the cluster has changed"
     } else {
-        return Ok(());
+        let mut others = recorded.other_clusters.iter().zip(&found.other_clusters);
+        return others.try_for_each(|(old, new)| of_cluster(&old.environment, &new.environment));
     };
     Err(Failure::cannot_resume(change))
 }
@@ -38,10 +41,11 @@ pub fn of_source(recorded: &Environment, found: &Environment) -> Result<()> {
 pub fn of_images(
     trials: &[Trial],
     inherited: usize,
-    arm: usize,
+    (arm, test): (usize, usize),
     containers: &[Container],
 ) -> Result<()> {
-    let Some(first) = trials.iter().position(|trial| trial.arm == arm) else { return Ok(()) };
+    let is_alike = |trial: &Trial| (trial.arm, trial.test) == (arm, test);
+    let Some(first) = trials.iter().position(is_alike) else { return Ok(()) };
     let build = |c: &Container| {
         (
             c.image_digest.clone(),
@@ -66,8 +70,7 @@ pub fn of_images(
         "the {what} has changed: {} in {} is not what earlier rounds measured",
         changed.name, changed.workload
     );
-    let is_first_since_resume =
-        first < inherited && trials[inherited..].iter().all(|t| t.arm != arm);
+    let is_first_since_resume = first < inherited && !trials[inherited..].iter().any(is_alike);
     Err(if is_first_since_resume {
         Failure::cannot_resume(&change)
     } else {

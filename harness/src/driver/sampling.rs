@@ -1,34 +1,51 @@
 //! One point's load: starts the generator and the meters on one grid of slices, and stops when
 //! enough of those were quiet.
 
-use std::net::SocketAddr;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use meshcost_apps::protocol::{LoadProgress, PollLoad, StartLoad};
+use meshcost_apps::protocol::{LoadProgress, Prepared, StartLoad};
 use meshcost_core::quiet::{MAX_STRETCH, quiet_slices};
-use meshcost_core::record::{
-    LoadSlice, Phase, PointRecord, SLICE, Slice, Usage, slices_in, time_of,
-};
+use meshcost_core::record::{LoadSlice, Phase, PointRecord, Slice, Usage, slices_in, time_of};
 use meshcost_core::scenario::{HttpLoad, Shape};
 use tokio::time::{sleep, sleep_until};
 
 use super::averages::{self, Averages};
-use super::link::{Clock, Link};
-use super::meters::Meters;
+use super::generators::Generators;
+use super::link;
+use super::meters::{self, Meters};
 use crate::failure::Trouble;
 use crate::target::{Deployment, Target};
 
-pub const PATH: &str = "/kungfutest/mytest";
-
 /// Polls cost the nodes a little, so they are as rare as the generator's heartbeat allows.
-const SLICES_BETWEEN_POLLS: usize = 8;
-const SOON: Duration = Duration::from_millis(15);
+pub const SLICES_BETWEEN_POLLS: usize = 8;
+pub const SOON: Duration = Duration::from_millis(15);
 
 pub struct Sampler<'a> {
     deployment: &'a Deployment,
-    pub generator: Link,
-    clock: Clock,
+    pub generators: Generators,
     meters: Meters<'a>,
+    keepalive: bool,
+}
+
+/// One point of a trial.
+#[derive(Default)]
+pub struct Measured {
+    pub idle: Vec<Usage>,
+    pub record: PointRecord,
+    /// From the first measured slice to the last.
+    pub window: Option<Range<Instant>>,
+}
+
+impl Measured {
+    /// Adds slices whose grid began at `start`.
+    pub fn extend(&mut self, start: Instant, slices: Vec<Slice>) {
+        let count = |phase| slices.iter().filter(|slice| slice.phase == phase).count();
+        let warm = start + time_of(count(Phase::Warmup));
+        let from = self.window.as_ref().map_or(warm, |window| window.start);
+        self.window = Some(from..warm + time_of(count(Phase::Measured)));
+        self.record.slices.extend(slices);
+    }
 }
 
 /// A load that has been started, and what has been heard of it.
@@ -42,37 +59,33 @@ struct Running<'a> {
     slices: Vec<Slice>,
     progress: LoadProgress,
     averages: Option<Averages>,
-}
-
-fn path(load: &HttpLoad) -> String {
-    match load.payload.0 {
-        0 => PATH.into(),
-        bytes => format!("{PATH}?payload={bytes}"),
-    }
+    is_sent_by_goose: bool,
 }
 
 impl<'a> Sampler<'a> {
-    pub async fn connect(deployment: &'a Deployment, token: &str) -> Result<Self, Trouble> {
-        let mut generator = Link::new(&deployment.generator, Some(token));
-        let (clock, meters) =
-            tokio::try_join!(generator.greet(), Meters::connect(deployment, token))?;
-        Ok(Self { deployment, generator, clock, meters })
+    pub async fn connect(
+        deployment: &'a Deployment,
+        token: &str,
+        keepalive: bool,
+    ) -> Result<Self, Trouble> {
+        let (generators, meters) = tokio::try_join!(
+            Generators::connect(&deployment.senders, token),
+            Meters::connect(deployment, token)
+        )?;
+        Ok(Self { deployment, generators, meters, keepalive })
     }
 
-    pub fn entry(&self) -> SocketAddr {
-        self.deployment.entry
-    }
-
-    /// Gives the idle window and the point. With `last`, goose's slow shutdown is not waited for.
+    /// With `last`, goose's slow shutdown is not waited for.
     pub async fn measure(
         &mut self,
         target: &mut impl Target,
         load: &HttpLoad,
+        requests: Vec<Prepared>,
         idle: Duration,
         last: bool,
-    ) -> Result<(Vec<Usage>, PointRecord), Trouble> {
-        let mut running =
-            self.start(load, if self.deployment.averaged { 0 } else { slices_in(idle) }).await?;
+    ) -> Result<Measured, Trouble> {
+        let idle = if self.deployment.averaged { 0 } else { slices_in(idle) };
+        let mut running = self.start(load, requests, idle).await?;
         while let Some(missing) = running.missing() {
             let due =
                 running.start + time_of(running.slices.len() + missing.min(SLICES_BETWEEN_POLLS));
@@ -85,28 +98,27 @@ impl<'a> Sampler<'a> {
                 averages.add(target.averages().await);
             }
         }
-        let is_goose_wanted = matches!(load.shape, Shape::Users { .. });
         loop {
             self.poll(&mut running, true).await?;
             if running.progress.outcome.is_some()
-                || (running.progress.drained && last && !is_goose_wanted)
+                || (running.progress.drained && last && !running.is_sent_by_goose)
             {
                 break;
             }
             sleep(SOON).await;
         }
         let idle = (0..running.idle).map(|slice| self.meters.usage(slice)).collect();
-        Ok((idle, running.finish(&self.meters.unread(), is_goose_wanted)))
+        Ok(Measured { idle, ..running.finish(&self.meters.unread()) })
     }
 
-    async fn start<'l>(&mut self, load: &'l HttpLoad, idle: usize) -> Result<Running<'l>, Trouble> {
+    async fn start<'l>(
+        &mut self,
+        load: &'l HttpLoad,
+        requests: Vec<Prepared>,
+        idle: usize,
+    ) -> Result<Running<'l>, Trouble> {
         let clocks: Vec<_> = self.meters.clocks().collect();
-        let round_trip = clocks
-            .iter()
-            .map(|(_, clock)| clock.round_trip)
-            .fold(self.clock.round_trip, Duration::max);
-        let watch = Instant::now()
-            + round_trip * 2
+        let watch = self.meters.soonest(self.generators.round_trips())
             + setup_time(load).saturating_sub(time_of(idle)).max(SOON * 3);
         let start = watch + time_of(idle);
         let warm = start + time_of(load.warmup_slices());
@@ -116,37 +128,36 @@ impl<'a> Sampler<'a> {
             .then(|| Averages::new(&self.deployment.containers, &clocks, warm));
         let waiting = averages.as_ref().map_or(0, |_| slices_in(averages::LONGEST_WAIT));
         let longest = load.wanted_slices().map(|wanted| waiting.max(wanted * MAX_STRETCH));
-        // The meters outlive a trial, so a count of this trial's loads would repeat.
-        let number = rand::random::<u32>() as usize;
         let order = StartLoad {
-            number,
-            start: self.clock.at(start),
+            number: link::new_number(),
+            start: Duration::ZERO,
             longest: longest.map(|slices| time_of(load.warmup_slices() + slices + 1)),
-            address: self.deployment.entry,
-            path: path(load),
+            requests,
+            keepalive: self.keepalive,
+            phase: 0.0,
             load: load.clone(),
         };
-        tokio::try_join!(self.meters.start(number, watch), self.generator.call(&order))?;
-        if watch.elapsed() > SLICE * 2 {
-            return Err(Trouble::void("the order to start the load arrived too late"));
-        }
+        tokio::try_join!(self.meters.start(watch), self.generators.start(&order, start))?;
+        meters::check_punctual(watch)?;
         let (unmatched, slices, progress) = Default::default();
-        Ok(Running { load, idle, start, longest, unmatched, slices, progress, averages })
+        let is_sent_by_goose = order.is_sent_by_goose();
+        Ok(Running {
+            load,
+            idle,
+            start,
+            longest,
+            unmatched,
+            slices,
+            progress,
+            averages,
+            is_sent_by_goose,
+        })
     }
 
     async fn poll(&mut self, running: &mut Running<'_>, stop: bool) -> Result<(), Trouble> {
-        let from = running.slices.len() + running.unmatched.len();
-        running.progress = self.generator.call(&PollLoad { from, stop }).await?;
+        running.progress = self.generators.poll(stop).await?;
         running.unmatched.append(&mut running.progress.slices);
-        match &running.progress {
-            LoadProgress { abandoned: true, .. } => Err(Trouble::void(
-                "the generator heard nothing from meshcost for 30 s, and stopped",
-            )),
-            LoadProgress { outcome: Some(Err(error)), .. } => {
-                Err(Trouble::void(format!("the generator failed: {error}")))
-            }
-            _ => Ok(()),
-        }
+        Ok(())
     }
 }
 
@@ -192,7 +203,7 @@ impl Running<'_> {
         }
     }
 
-    fn finish(mut self, unread: &Usage, with_goose: bool) -> PointRecord {
+    fn finish(mut self, unread: &Usage) -> Measured {
         if let Some(used) = self.averages.as_ref().map(Averages::per_slice) {
             for slice in self.slices.iter_mut().filter(|slice| slice.phase == Phase::Measured) {
                 slice.usage.containers.clone_from(&used);
@@ -200,12 +211,15 @@ impl Running<'_> {
         }
         let draining = |load| Slice { phase: Phase::Drain, load, usage: unread.clone() };
         self.slices.extend(self.unmatched.into_iter().map(draining));
-        PointRecord {
-            slices: self.slices,
+        let with_goose = self.is_sent_by_goose;
+        let record = PointRecord {
             errors: self.progress.errors,
             connections_opened: (!with_goose).then_some(self.progress.connections_opened),
             goose: self.progress.outcome.and_then(Result::ok).filter(|_| with_goose),
             ..PointRecord::default()
-        }
+        };
+        let mut measured = Measured { record, ..Measured::default() };
+        measured.extend(self.start, self.slices);
+        measured
     }
 }

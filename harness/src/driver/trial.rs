@@ -1,155 +1,148 @@
 //! One trial: checks the path, proves the mesh, runs each point, and proves the mesh again.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use meshcost_apps::protocol::{Probe, greeting};
-use meshcost_core::diagnosis::starved_generator;
-use meshcost_core::record::{Container, PointRecord, Usage};
-use meshcost_core::scenario::{Scenario, Test};
+use meshcost_core::record::{Container, PointRecord, Role, Usage};
+use meshcost_core::scenario::{Point, Scenario, Test};
 use tokio::time::sleep;
 
-use super::proof::{self, Prover};
-use super::sampling::{self, Sampler};
+use super::http::Http;
+use super::load::Load;
+use super::prometheus::Oracle;
+use super::proof::Prover;
+use super::requests::Requests;
+use super::sampling::{Measured, Sampler};
+use super::supplies::Supplies;
+use super::transfers::Transfers;
 use crate::failure::{Failure, Result, Trouble};
 use crate::target::{Deployment, Target};
 
-/// kube-proxy and the mesh learn of new pods a little after those are ready.
-const ROUTING_TIME: Duration = Duration::from_secs(15);
+/// What all trials of a run share.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub scenario: &'a Scenario,
+    pub supplies: &'a Supplies,
+    pub token: &'a str,
+}
 
 pub struct Session<'a, T> {
     target: &'a mut T,
-    deployment: Deployment,
-    containers: Vec<Container>,
-    scenario: &'a Scenario,
+    setting: Setting<'a>,
+    deployment: &'a Deployment,
     arm: usize,
-    token: &'a str,
+    test: &'a Test,
+    pub containers: Vec<Container>,
+    pub idle: Vec<Usage>,
+    pub points: Vec<PointRecord>,
 }
 
 impl<'a, T: Target> Session<'a, T> {
     pub fn new(
         target: &'a mut T,
-        deployment: Deployment,
-        scenario: &'a Scenario,
+        setting: Setting<'a>,
+        deployment: &'a Deployment,
         arm: usize,
-        token: &'a str,
+        test: &'a Test,
     ) -> Self {
-        Self { target, containers: deployment.containers.clone(), deployment, scenario, arm, token }
+        let (containers, idle, points) = (deployment.containers.clone(), Vec::new(), Vec::new());
+        Self { target, setting, deployment, arm, test, containers, idle, points }
     }
 
-    pub fn into_containers(self) -> Vec<Container> {
-        self.containers
-    }
-
-    /// Gives the idle window and the points. A test without points only checks the path.
-    pub async fn run(&mut self, test: &Test) -> Result<(Vec<Usage>, Vec<PointRecord>), Trouble> {
-        let result = self.measure(test).await;
-        if result.is_err() {
-            // A lost pod explains whatever else went wrong.
-            self.target.inspect(&mut self.containers).await?;
+    /// Runs these points of the test. Without any, it only checks the path.
+    pub async fn run(&mut self, points: &[Point]) -> Result<(), Trouble> {
+        let Err(mut trouble) = self.connect_and_measure(points).await else { return Ok(()) };
+        // A lost pod explains whatever else went wrong, and a crash may.
+        self.target.inspect(&mut self.containers).await?;
+        let (Trouble::Void(failure) | Trouble::Fatal(failure)) = &mut trouble;
+        if let Some((stopped, cause)) =
+            self.containers.iter().find_map(|c| Some((c, c.restarted.as_ref()?)))
+        {
+            failure.message = format!(
+                "{}; {} in {} has stopped: {cause}",
+                failure.message, stopped.name, stopped.pod
+            );
         }
-        result
+        Err(trouble)
     }
 
-    async fn measure(&mut self, test: &Test) -> Result<(Vec<Usage>, Vec<PointRecord>), Trouble> {
-        let Self { target, deployment, containers, scenario, .. } = self;
-        let rule = scenario.arms[self.arm].mesh().and_then(|profile| profile.proof.as_ref());
-        let mut prover = rule.map(|rule| Prover::new(rule, scenario.client, &deployment.proxies));
-        let mut sampler = Sampler::connect(deployment, self.token).await?;
-        let answered = await_path(&mut sampler, scenario).await?.map_err(|cause| {
-            let failure = Failure::measurement(format!(
-                "the generator gets no reply through the BFF: {cause}"
-            ));
-            target.explain_blocked(failure)
-        })?;
+    async fn connect_and_measure(&mut self, points: &[Point]) -> Result<(), Trouble> {
+        let Self { deployment, test, setting: Setting { scenario, supplies, token }, .. } = *self;
+        if let Some(streams) = test.streams() {
+            return self
+                .measure(Transfers::connect(deployment, streams, token).await?, points)
+                .await;
+        }
+        let what = (&test.traffic, &scenario.workload);
+        let requests =
+            Requests::new(what, &deployment.doors, supplies, (&*self.target, self.arm)).await?;
+        let sampler = Sampler::connect(deployment, token, test.traffic.keepalive).await?;
+        let apps = || deployment.containers.iter().filter(|container| container.role == Role::App);
+        let has_replicas =
+            apps().any(|a| apps().any(|b| a.workload == b.workload && a.pod != b.pod));
+        self.measure(Http::new(sampler, requests, has_replicas), points).await
+    }
+
+    async fn measure(&mut self, mut load: impl Load, points: &[Point]) -> Result<(), Trouble> {
+        let Self { deployment, test, arm, setting: Setting { scenario, .. }, .. } = *self;
+        let mesh = scenario.arms[arm].mesh();
+        let mesh = mesh.filter(|mesh| test.streams().is_none_or(|s| mesh.carries(s.transport)));
+        let is_meshed = test.has_meshed_client(scenario.client) && test.traffic.via.is_direct();
+        let mut prover = match mesh {
+            Some(mesh) => Some(Prover::start(mesh, &deployment.hops, is_meshed).await?),
+            None => None,
+        };
+        load.await_path().await?.map_err(|failure| self.target.explain_blocked(failure))?;
         // A restart under load resets a proxy's counters, so the mesh is proven beforehand too.
         if let Some(prover) = &mut prover {
-            proof::require(&prover.hops(answered).await?)?;
+            prover.prove(&load.sent(&deployment.hops)).await?;
         }
-        let (mut idle, mut points) = (Vec::new(), Vec::new());
-        for (index, point) in test.points.iter().enumerate() {
-            let wait = if index == 0 { test.idle.0 } else { Duration::ZERO };
-            let is_last = index + 1 == test.points.len();
-            let (usage, mut record) = sampler.measure(*target, &point.http, wait, is_last).await?;
-            idle.extend(usage);
-            target.inspect(containers).await?;
-            judge(&mut record, prover.as_mut(), *target, containers).await?;
-            points.push(record);
+        for (index, point) in points.iter().enumerate() {
+            let idle = if index == 0 { test.idle.0 } else { Duration::ZERO };
+            let is_last = index + 1 == points.len();
+            let mut measured = load.measure(self.target, &point.http, idle, is_last).await?;
+            self.judge(&mut measured, &load, prover.as_mut()).await?;
+            measured.record.verified = load.verify().await?.map_err(|cause| {
+                let arm = &scenario.arms[arm].name;
+                Failure::measurement(format!("`verify` failed after the load on {arm}: {cause}"))
+                    .remedy("rerun with --keep, and look at the workload")
+            })?;
+            if let Some((prometheus, window)) = scenario.prometheus.as_ref().zip(measured.window) {
+                let oracle = Oracle { prometheus, target: &*self.target, arm };
+                measured.record.answers = oracle.answers(&deployment.namespace, &window).await;
+            }
+            self.idle.extend(measured.idle);
+            self.points.push(measured.record);
         }
-        Ok((idle, points))
+        Ok(())
     }
-}
 
-/// Adds the proof to a point, and voids it if it cannot be trusted.
-async fn judge(
-    record: &mut PointRecord,
-    prover: Option<&mut Prover<'_>>,
-    target: &mut impl Target,
-    containers: &mut [Container],
-) -> Result<(), Trouble> {
-    let restarted = |containers: &[Container]| containers.iter().any(|c| c.restarted.is_some());
-    let succeeded = record.slices.iter().map(|slice| slice.load.ok).sum();
-    if restarted(containers) {
-        return Ok(());
+    async fn has_restarts(&mut self) -> Result<bool, Trouble> {
+        self.target.inspect(&mut self.containers).await?;
+        Ok(self.containers.iter().any(|container| container.restarted.is_some()))
     }
-    if let Some(starved) = starved_generator(&record.slices) {
-        return Err(Trouble::Void(
-            Failure::measurement(starved).remedy("lower the rate, or free a core on its node"),
-        ));
-    }
-    if succeeded == 0 {
-        let commonest = record.errors.iter().max_by_key(|(_, count)| **count);
-        let cause = commonest.map_or("none was sent", |(cause, _)| cause);
-        return Err(Trouble::void(format!("no request succeeded: {cause}")));
-    }
-    let Some(prover) = prover else { return Ok(()) };
-    let proven = prover.hops(succeeded).await.and_then(|hops| proof::require(&hops).map(|()| hops));
-    match proven {
-        Ok(hops) => record.proof = hops,
-        Err(trouble) => {
-            // The kubelet takes a moment to report a restart.
-            sleep(Duration::from_secs(2)).await;
-            target.inspect(containers).await?;
-            if !restarted(containers) {
-                return Err(trouble);
-            }
-        }
-    }
-    Ok(())
-}
 
-/// Waits until the real path gives the right reply, and counts the replies. The inner error is
-/// why it never did.
-async fn await_path(
-    sampler: &mut Sampler<'_>,
-    scenario: &Scenario,
-) -> Result<Result<u64, String>, Trouble> {
-    let workload = &scenario.workload;
-    let probe = Probe {
-        address: sampler.entry(),
-        path: sampling::PATH.into(),
-        expect: greeting(&workload.backend_version.to_string()),
-    };
-    let began = Instant::now();
-    let (mut answered, mut in_a_row, mut first_answer) = (0, 0, None);
-    // A mesh that drops requests is a result, so a path that stays unsteady is accepted in the end.
-    while in_a_row < 2
-        && first_answer.is_none_or(|first: Instant| first.elapsed() < ROUTING_TIME / 5)
-    {
-        match sampler.generator.call(&probe).await? {
-            Ok(()) => {
-                (answered, in_a_row) = (answered + 1, in_a_row + 1);
-                first_answer.get_or_insert_with(Instant::now);
-            }
-            Err(cause) if answered == 0 && began.elapsed() > ROUTING_TIME => return Ok(Err(cause)),
-            Err(_) => {
-                in_a_row = 0;
-                sleep(Duration::from_millis(30)).await;
+    /// Adds the proof to a point, and voids it if it cannot be trusted.
+    async fn judge(
+        &mut self,
+        measured: &mut Measured,
+        load: &impl Load,
+        prover: Option<&mut Prover<'_>>,
+    ) -> Result<(), Trouble> {
+        if self.has_restarts().await? {
+            return Ok(());
+        }
+        load.judge(measured)?;
+        let Some(prover) = prover else { return Ok(()) };
+        match prover.prove(&load.sent(&self.deployment.hops)).await {
+            Ok(hops) => measured.record.proof = hops,
+            Err(trouble) => {
+                // The kubelet takes a moment to report a restart.
+                sleep(Duration::from_secs(2)).await;
+                if !self.has_restarts().await? {
+                    return Err(trouble);
+                }
             }
         }
+        Ok(())
     }
-    if workload.bff_replicas.max(workload.backend_replicas) > 1 {
-        // One reply does not show that every replica is routed to; kube-proxy syncs once a second.
-        sleep(Duration::from_millis(1500)).await;
-    }
-    Ok(Ok(answered))
 }

@@ -9,6 +9,7 @@ use super::ARCHITECTURE;
 use crate::failure::{Failure, Result};
 
 pub const PROGRAM: &str = "/meshcost";
+const IPERF3: &str = "/usr/bin/iperf3";
 pub const LIBRARIES: &str = "/libraries";
 
 /// ELF's numbers for the machines that Kubernetes is built for.
@@ -51,9 +52,31 @@ fn architecture_of(program: &[u8]) -> Option<&'static str> {
     MACHINES.iter().find(|(number, _)| *number == machine).map(|(_, name)| *name)
 }
 
-pub fn of(binary: &Path, architecture: &str) -> Result<Vec<u8>> {
-    let fault = |cause: String| Failure::input(format!("{}: {cause}", binary.display()));
+pub fn of(binary: &Path, iperf3: Option<&Path>, architecture: &str) -> Result<Vec<u8>> {
     let remedy = "name a static Linux build of meshcost for that platform, such as one for musl";
+    let mut files = with_libraries(PROGRAM, binary, architecture, remedy)?;
+    if let Some(iperf3) = iperf3 {
+        let remedy =
+            "install iperf3 or name its path; for another platform, use `run --iperf3-image`";
+        for (path, content) in with_libraries(IPERF3, iperf3, architecture, remedy)? {
+            files.entry(path).or_insert(content);
+        }
+    }
+    let mut layer = Tar::default();
+    for (path, content) in files {
+        layer.add(&path, &content);
+    }
+    Ok(layer.finish())
+}
+
+/// A program and all that it loads, by their paths in the image.
+fn with_libraries(
+    place: &str,
+    binary: &Path,
+    architecture: &str,
+    remedy: &str,
+) -> Result<BTreeMap<String, Vec<u8>>> {
+    let fault = |cause: String| Failure::input(format!("{}: {cause}", binary.display()));
     let read = |path: &Path| {
         std::fs::read(path)
             .map_err(|error| Failure::input(format!("{}: {error}", path.display())).remedy(remedy))
@@ -75,16 +98,15 @@ pub fn of(binary: &Path, architecture: &str) -> Result<Vec<u8>> {
             fault("it needs shared libraries that this machine lacks".into()).remedy(remedy)
         );
     }
-    let mut layer = Tar::default();
-    layer.add(PROGRAM, &program);
-    for (name, library) in BTreeMap::from_iter(needs.libraries) {
+    let mut files = BTreeMap::from([(place.to_owned(), program)]);
+    for (name, library) in needs.libraries {
         let source = library
             .realpath
             .ok_or_else(|| fault(format!("it needs {name}, which is not here")).remedy(remedy))?;
-        layer.add(&format!("{LIBRARIES}/{name}"), &read(&source)?);
+        files.insert(format!("{LIBRARIES}/{name}"), read(&source)?);
     }
     if let Some(loader) = needs.interpreter {
-        layer.add(&loader, &read(Path::new(&loader))?);
+        files.insert(loader.clone(), read(Path::new(&loader))?);
     }
-    Ok(layer.finish())
+    Ok(files)
 }

@@ -89,7 +89,10 @@ pub async fn build(arguments: &cli::Image) -> Result<()> {
             .remedy("use a tag"));
     }
     let image = |(architecture, path): (String, PathBuf)| {
-        Ok(Image { layer: layer::of(&path, &architecture)?, architecture })
+        Ok(Image {
+            layer: layer::of(&path, arguments.iperf3.as_deref(), &architecture)?,
+            architecture,
+        })
     };
     let images: Vec<Image> = binaries(arguments)?.into_iter().map(image).collect::<Result<_>>()?;
     let usable_name = match (&arguments.archive, images.as_slice()) {

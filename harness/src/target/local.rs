@@ -1,23 +1,20 @@
 //! Processes on this machine, chained through the reference sidecar.
 
 use std::net::SocketAddr;
-use std::process::Stdio;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use futures::FutureExt;
 use meshcost_apps::meter::machine::MachineCounters;
-use meshcost_apps::protocol::{ANNOUNCEMENT, Subject, TOKEN_VARIABLE};
+use meshcost_apps::protocol::APP_PORT;
 use meshcost_apps::reference::IDENTITY_VARIABLE;
 use meshcost_apps::reference::identity::Authority;
+use meshcost_core::proof::Scope;
 use meshcost_core::record::{Container, Environment, Node, Role};
-use meshcost_core::scenario::{Client, KnownCost, Placement, Scenario};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
-use tokio::net::TcpStream;
-use tokio::process::{Child, ChildStdout, Command};
+use meshcost_core::scenario::{Arm, KnownCost, Placement, Scenario, Test};
 
-use super::{Credentials, Deployment, Endpoint, Meter, Stream, Target, Unreachable};
+use super::apps::{self, CLIENT, GENERATOR, SERVER};
+use super::processes::{Processes, endpoint};
+use super::{Credentials, Deployment, Door, Hop, Meter, Target};
 use crate::failure::{Failure, Result, Trouble};
 
 const ANY_PORT: &str = "127.0.0.1:0";
@@ -25,188 +22,144 @@ const NODE: &str = "local";
 
 pub struct Local {
     scenario: Scenario,
-    token: String,
-    processes: Vec<Process>,
+    processes: Processes,
 }
 
-/// It exits when its standard input closes, so it cannot outlive the harness.
-struct Process {
-    child: Child,
-    announcements: Lines<BufReader<ChildStdout>>,
-    container: Container,
+/// One trial's processes, while they are started from the last to the first.
+struct Assembly<'a> {
+    processes: &'a mut Processes,
+    /// None without a mesh.
+    authority: Option<Authority>,
+    hops: Vec<Hop>,
 }
 
 struct Sidecar {
     process: usize,
     inbound: SocketAddr,
     outbound: SocketAddr,
-    metrics: Endpoint,
+    metrics: SocketAddr,
 }
 
-fn endpoint(name: &str, address: SocketAddr) -> Endpoint {
-    let own = name.to_owned();
-    let dial = move || {
-        let name = own.clone();
-        let connect = async move {
-            let stream = TcpStream::connect(address).await.map_err(|error| {
-                Unreachable::ForGood(Trouble::void(format!("{name} is gone: {error}")))
-            })?;
-            Ok(Box::new(stream) as Box<dyn Stream>)
+impl Assembly<'_> {
+    async fn sidecar(
+        &mut self,
+        workload: &str,
+        peer: Option<SocketAddr>,
+        add: KnownCost,
+    ) -> anyhow::Result<Option<Sidecar>> {
+        let Some(authority) = &self.authority else { return Ok(None) };
+        let mut arguments =
+            vec!["sidecar".into(), format!("--add={}", serde_json::to_string(&add)?)];
+        arguments
+            .extend(["inbound", "outbound", "metrics"].map(|port| format!("--{port}={ANY_PORT}")));
+        arguments.extend(peer.map(|peer| format!("--peer={peer}")));
+        let identity = (IDENTITY_VARIABLE, &*authority.sidecar_identity()?);
+        let (process, [inbound, outbound, metrics]) =
+            self.processes.spawn(Role::Proxy, workload, &arguments, identity).await?;
+        Ok(Some(Sidecar { process, inbound, outbound, metrics }))
+    }
+
+    /// Starts an app that calls `next`, with its sidecar, and gives the way into both.
+    async fn serve(
+        &mut self,
+        workload: &str,
+        next: Option<SocketAddr>,
+        add: KnownCost,
+        arguments: impl Fn(Option<SocketAddr>) -> Vec<String>,
+    ) -> anyhow::Result<SocketAddr> {
+        let Some(sidecar) = self.sidecar(workload, next, add).await? else {
+            return self.processes.app(Role::App, workload, &arguments(next)).await;
         };
-        connect.boxed()
-    };
-    Endpoint { name: name.into(), dial: Arc::new(dial) }
+        let arguments = arguments(next.and(Some(sidecar.outbound)));
+        let app = self.processes.app(Role::App, workload, &arguments).await?;
+        self.processes.tell(sidecar.process, app).await?;
+        if self.hops.first().is_none_or(|hop| hop.scope.workload != workload) {
+            let scope =
+                Scope { workload: workload.into(), ports: vec![APP_PORT], ..Scope::default() };
+            let (request_pages, byte_pages) = Default::default();
+            self.hops.iter_mut().for_each(|later| later.is_entry = false);
+            self.hops.insert(
+                0,
+                Hop { scope, is_entry: true, targets: vec![None], request_pages, byte_pages },
+            );
+        }
+        let page = endpoint(&format!("the proxy of {workload}"), sidecar.metrics);
+        self.hops[0].request_pages.push(page.clone());
+        self.hops[0].byte_pages.push(page);
+        Ok(sidecar.inbound)
+    }
+
+    /// The way by which a meshed client reaches `entry`.
+    async fn client_side(&mut self, client: &str, entry: SocketAddr) -> anyhow::Result<SocketAddr> {
+        let sidecar = self.sidecar(client, Some(entry), KnownCost::default()).await?;
+        let Some(sidecar) = sidecar else { return Ok(entry) };
+        // Nothing calls a client, but a sidecar waits for an app's address.
+        self.processes.tell(sidecar.process, entry).await?;
+        Ok(sidecar.outbound)
+    }
+
+    async fn chain(
+        &mut self,
+        scenario: &Scenario,
+        arm: &Arm,
+        test: &Test,
+    ) -> anyhow::Result<SocketAddr> {
+        let mut entry = None;
+        for app in scenario.workload.chain().iter().rev() {
+            let add = if entry.is_none() { arm.add } else { KnownCost::default() };
+            let arguments = |next: Option<SocketAddr>| {
+                apps::of_chain(&scenario.workload, test, app, ANY_PORT, next.map(|n| n.to_string()))
+            };
+            entry = Some(self.serve(app, entry, add, arguments).await?);
+        }
+        let entry = entry.expect("a chain has an app");
+        if test.has_meshed_client(scenario.client) {
+            self.client_side(GENERATOR, entry).await
+        } else {
+            Ok(entry)
+        }
+    }
+
+    async fn pair(&mut self) -> anyhow::Result<SocketAddr> {
+        let arguments =
+            |_| vec!["iperf3".into(), "--control-port=0".into(), format!("--listen={ANY_PORT}")];
+        let server = self.serve(SERVER, None, KnownCost::default(), arguments).await?;
+        self.client_side(CLIENT, server).await
+    }
 }
 
 impl Local {
     pub fn new(scenario: &Scenario, credentials: &Credentials) -> Self {
-        Self { scenario: scenario.clone(), token: credentials.token.clone(), processes: Vec::new() }
+        Self { scenario: scenario.clone(), processes: Processes::new(NODE, &credentials.token) }
     }
 
-    /// Starts an app, and gives the first `N` addresses that it announces.
-    async fn spawn<const N: usize>(
-        &mut self,
-        role: Role,
-        workload: &str,
-        arguments: &[&str],
-        secret: (&str, &str),
-    ) -> anyhow::Result<[SocketAddr; N]> {
-        let mut child = Command::new(std::env::current_exe()?)
-            .args(["app", "--exit-with-stdin"])
-            .args(arguments)
-            .env(secret.0, secret.1)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            // Ctrl-C is for the harness, which then ends these in order.
-            .process_group(0)
-            .kill_on_drop(true)
-            .spawn()?;
-        let is_proxy = role == Role::Proxy;
-        let container = Container {
-            role,
-            workload: workload.into(),
-            pod: workload.into(),
-            name: arguments[0].into(),
-            node: NODE.into(),
-            version: is_proxy.then(|| env!("CARGO_PKG_VERSION").into()),
-            workers: is_proxy.then_some(1),
-            ..Container::default()
-        };
-        let announcements = BufReader::new(child.stdout.take().expect("it is piped")).lines();
-        let process = self.processes.push_mut(Process { child, announcements, container });
-        let mut addresses = Vec::new();
-        while addresses.len() < N {
-            let line = process
-                .announcements
-                .next_line()
-                .await?
-                .with_context(|| format!("the {workload} exited"))?;
-            let announced = line.strip_prefix(ANNOUNCEMENT).and_then(|rest| rest.split_once(' '));
-            addresses
-                .extend(announced.map(|(_, address)| address.parse::<SocketAddr>()).transpose()?);
+    async fn start(&mut self, arm: usize, test: &Test) -> anyhow::Result<Deployment> {
+        let (arm, began) = (&self.scenario.arms[arm], Instant::now());
+        // With no redirection here, datagrams that were sent to a sidecar would be lost.
+        let mesh =
+            arm.mesh().filter(|mesh| test.streams().is_none_or(|s| mesh.carries(s.transport)));
+        let authority = mesh.map(|_| Authority::new()).transpose()?;
+        let mut assembly = Assembly { processes: &mut self.processes, authority, hops: Vec::new() };
+        let mut entries = Vec::new();
+        match test.streams() {
+            Some(streams) => {
+                for _ in 0..streams.pairs {
+                    entries.push(assembly.pair().await?);
+                }
+            }
+            None => entries.push(assembly.chain(&self.scenario, arm, test).await?),
         }
-        Ok(addresses.try_into().expect("there are N"))
-    }
-
-    async fn app(&mut self, role: Role, arguments: &[&str]) -> anyhow::Result<SocketAddr> {
-        let token = self.token.clone();
-        let [address] = self.spawn(role, arguments[0], arguments, (TOKEN_VARIABLE, &token)).await?;
-        Ok(address)
-    }
-
-    async fn sidecar(
-        &mut self,
-        authority: &Authority,
-        workload: &str,
-        peer: SocketAddr,
-        add: KnownCost,
-    ) -> anyhow::Result<Sidecar> {
-        let (peer, add) = (peer.to_string(), serde_json::to_string(&add)?);
-        let arguments = [
-            "sidecar",
-            "--inbound",
-            ANY_PORT,
-            "--outbound",
-            ANY_PORT,
-            "--metrics",
-            ANY_PORT,
-            "--peer",
-            &peer,
-            "--add",
-            &add,
-        ];
-        let identity = authority.sidecar_identity()?;
-        let [inbound, outbound, metrics] =
-            self.spawn(Role::Proxy, workload, &arguments, (IDENTITY_VARIABLE, &identity)).await?;
-        let metrics = endpoint(&format!("the proxy of {workload}"), metrics);
-        Ok(Sidecar { process: self.processes.len() - 1, inbound, outbound, metrics })
-    }
-
-    /// Tells a sidecar where its app listens.
-    async fn attach(&mut self, sidecar: &Sidecar, app: SocketAddr) -> anyhow::Result<()> {
-        let stdin = self.processes[sidecar.process].child.stdin.as_mut().expect("it is piped");
-        Ok(stdin.write_all(format!("{app}\n").as_bytes()).await?)
-    }
-
-    async fn bff(&mut self, backend: SocketAddr) -> anyhow::Result<SocketAddr> {
-        self.app(Role::App, &["bff", "--listen", ANY_PORT, "--backend", &backend.to_string()]).await
-    }
-
-    /// Puts the BFF and the sidecars in front of the backend; gives the way in, and the proxies.
-    async fn mesh(
-        &mut self,
-        backend: SocketAddr,
-        add: KnownCost,
-    ) -> anyhow::Result<(SocketAddr, Vec<(String, Endpoint)>)> {
-        let authority = Authority::new()?;
-        let back = self.sidecar(&authority, "backend", backend, add).await?;
-        self.attach(&back, backend).await?;
-        let front = self.sidecar(&authority, "bff", back.inbound, KnownCost::default()).await?;
-        let bff = self.bff(front.outbound).await?;
-        self.attach(&front, bff).await?;
-        let mut entry = front.inbound;
-        if self.scenario.client == Client::Meshed {
-            let own = self.sidecar(&authority, "generator", entry, KnownCost::default()).await?;
-            // Nothing calls the generator, but a sidecar waits for an app's address.
-            self.attach(&own, entry).await?;
-            entry = own.outbound;
-        }
-        Ok((entry, vec![("bff".into(), front.metrics), ("backend".into(), back.metrics)]))
-    }
-
-    async fn start(&mut self, arm: usize) -> anyhow::Result<Deployment> {
-        let (arm, workload) = (self.scenario.arms[arm].clone(), &self.scenario.workload);
-        let (version, delay) =
-            (workload.backend_version.to_string(), workload.backend_delay.to_string());
-        let began = Instant::now();
-        let backend = self
-            .app(
-                Role::App,
-                &["backend", "--listen", ANY_PORT, "--app-version", &version, "--delay", &delay],
-            )
-            .await?;
-        let (entry, proxies) = match arm.mesh() {
-            Some(_) => self.mesh(backend, arm.add).await?,
-            None => (self.bff(backend).await?, Vec::new()),
-        };
-        let startup = began.elapsed();
-        let generator = self.app(Role::Generator, &["generator", "--control-port", "0"]).await?;
-        let meter = self.app(Role::Meter, &["meter", "--control-port", "0"]).await?;
-        let ids = self.processes.iter().enumerate();
-        let subjects =
-            ids.filter_map(|(index, p)| Some((index, Subject::Process(p.child.id()?)))).collect();
+        let (startup, hops, mut containers) = (began.elapsed(), assembly.hops, Vec::new());
+        let senders = self.processes.senders(test).await?;
+        let meter = self.processes.meter(&mut containers).await?;
         Ok(Deployment {
             startup,
-            entry,
-            generator: endpoint("the generator", generator),
-            containers: self.processes.iter().map(|process| process.container.clone()).collect(),
-            meters: vec![Meter {
-                node: NODE.into(),
-                endpoint: endpoint("the meter", meter),
-                reads_machine: true,
-                subjects,
-            }],
-            proxies,
+            namespace: NODE.into(),
+            senders,
+            doors: entries.into_iter().map(|entry| Door::at(entry, NODE)).collect(),
+            containers,
+            meters: vec![Meter { reads_machine: true, ..meter }],
+            hops,
             averaged: false,
         })
     }
@@ -250,23 +203,15 @@ impl Target for Local {
         self.survey().await
     }
 
-    async fn deploy(&mut self, arm: usize) -> Result<Deployment, Trouble> {
+    async fn deploy(&mut self, arm: usize, test: &Test) -> Result<Deployment, Trouble> {
         self.tear_down().await;
-        let started = self.start(arm).await;
+        let started = self.start(arm, test).await;
         Ok(started
             .map_err(|e| Failure::measurement(format!("cannot start the workload: {e:#}")))?)
     }
 
     async fn inspect(&mut self, _: &mut [Container]) -> Result<(), Trouble> {
-        for Process { child, container, .. } in &mut self.processes {
-            if let Ok(Some(status)) = child.try_wait() {
-                return Err(Trouble::void(format!(
-                    "the {} process ended: {status}",
-                    container.name
-                )));
-            }
-        }
-        Ok(())
+        self.processes.inspect()
     }
 
     async fn recover(&mut self) -> Result<Environment> {
@@ -274,10 +219,7 @@ impl Target for Local {
     }
 
     async fn tear_down(&mut self) -> Vec<String> {
-        while let Some(mut process) = self.processes.pop() {
-            // It can only fail to be killed by having exited.
-            let _ = process.child.kill().await;
-        }
+        self.processes.stop().await;
         Vec::new()
     }
 

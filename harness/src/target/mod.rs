@@ -1,9 +1,11 @@
 //! Where a run happens. A target only deploys, connects, inspects and tears down; the one
 //! [`crate::driver`] does the measuring.
 
+mod apps;
 pub mod kubernetes;
 #[cfg(target_os = "linux")]
 pub mod local;
+mod processes;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -11,7 +13,9 @@ use std::time::{Duration, SystemTime};
 
 use futures::future::BoxFuture;
 use meshcost_apps::protocol::Subject;
+use meshcost_core::proof::Scope;
 use meshcost_core::record::{Container, Environment};
+use meshcost_core::scenario::Test;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::failure::{Failure, Result, Trouble};
@@ -30,7 +34,7 @@ pub trait Target {
     async fn prepare(&mut self) -> Result<Environment>;
 
     /// Replaces the previous trial's workload with a new one, and waits until it is ready.
-    async fn deploy(&mut self, arm: usize) -> Result<Deployment, Trouble>;
+    async fn deploy(&mut self, arm: usize, test: &Test) -> Result<Deployment, Trouble>;
 
     /// Marks the containers that restarted since [`Self::deploy`]. A lost pod voids the trial.
     async fn inspect(&mut self, containers: &mut [Container]) -> Result<(), Trouble>;
@@ -41,6 +45,16 @@ pub trait Target {
     /// The latest averages of a deployment whose meters cannot read containers.
     async fn averages(&mut self) -> Vec<Option<Average>> {
         Vec::new()
+    }
+
+    /// One value of a Secret: `NAME` in an arm's namespace, or `NAMESPACE/NAME` on its cluster.
+    async fn secret(&self, _arm: usize, name: &str, _key: &str) -> Result<String> {
+        Err(Failure::input(format!("--local cannot read the Secret {name}")).remedy("use `env`"))
+    }
+
+    /// The status and the body that a path of the API server of an arm's cluster gives.
+    async fn get(&self, _arm: usize, _path: &str) -> Result<(u16, String), String> {
+        Err("there is no cluster".into())
     }
 
     /// Adds what the target knows about traffic that did not get through.
@@ -72,15 +86,49 @@ impl Credentials {
 /// One trial's workload, ready for load.
 pub struct Deployment {
     pub startup: Duration,
-    /// Where the generator reaches the BFF.
-    pub entry: SocketAddr,
-    pub generator: Endpoint,
+    pub namespace: String,
+    /// The generators, or iperf3's clients.
+    pub senders: Vec<Sender>,
+    /// One for each target of the test's requests, or for each of iperf3's servers.
+    pub doors: Vec<Door>,
     pub containers: Vec<Container>,
     pub meters: Vec<Meter>,
-    /// The metrics page of each proxy in front of an app, by workload.
-    pub proxies: Vec<(String, Endpoint)>,
+    /// What must be proven; nothing in an arm without a mesh.
+    pub hops: Vec<Hop>,
     /// Containers' usage comes from [`Target::averages`], and the meters read only their machines.
     pub averaged: bool,
+}
+
+pub struct Sender {
+    pub node: String,
+    pub endpoint: Endpoint,
+}
+
+/// A way into the workload.
+pub struct Door {
+    /// As a request names it.
+    pub target: Option<String>,
+    pub address: SocketAddr,
+    pub host: String,
+    /// Of the pod behind it.
+    pub node: String,
+}
+
+impl Door {
+    pub fn at(address: SocketAddr, node: &str) -> Self {
+        Self { target: None, address, host: address.to_string(), node: node.into() }
+    }
+}
+
+/// One workload behind the mesh, and the pages of the proxies that count its traffic.
+pub struct Hop {
+    pub scope: Scope,
+    /// The test's own clients call it.
+    pub is_entry: bool,
+    /// The targets all of whose requests it gets. Without any, any traffic proves it.
+    pub targets: Vec<Option<String>>,
+    pub request_pages: Vec<Endpoint>,
+    pub byte_pages: Vec<Endpoint>,
 }
 
 pub struct Meter {

@@ -10,6 +10,7 @@ use kube::{Api, ResourceExt};
 use meshcost_apps::protocol::APP_PORT;
 use meshcost_apps::protocol::WEBHOOK_PORT;
 use meshcost_core::report::number::list;
+use meshcost_core::scenario::{Origin, Source, Test, Transport, Via};
 use serde_json::{Value, json};
 
 use super::api;
@@ -35,11 +36,18 @@ impl Site {
             serde_saphyr::from_multiple(include_str!("../../../manifests/rbac.yaml"))
                 .expect("the roles are valid");
         let blueprint = &self.blueprint;
+        let scenario = &blueprint.scenario;
+        let has_ingress = scenario.tests.iter().any(|test| test.traffic.via == Via::Ingress);
         let grants = |role: ClusterRole| {
             let places = match role.name_any().as_str() {
                 "meshcost-namespaces" if !blueprint.makes_namespaces() => Vec::new(),
                 "meshcost-reference" if blueprint.injector_room().is_none() => Vec::new(),
-                "meshcost-work" if !blueprint.makes_namespaces() => blueprint
+                "meshcost-ingress" if !has_ingress => Vec::new(),
+                "meshcost-prometheus" => match scenario.prometheus.as_ref().map(|p| &p.source) {
+                    Some(Source::Service { namespace, .. }) => vec![Some(namespace.clone())],
+                    _ => Vec::new(),
+                },
+                "meshcost-work" | "meshcost-ingress" if !blueprint.makes_namespaces() => blueprint
                     .rooms()
                     .into_iter()
                     .map(|room| Some(blueprint.namespace_name(room)))
@@ -119,16 +127,25 @@ impl Site {
 
     /// Policies that let every arm work where all else is denied. They name no namespace.
     pub fn network_policies(&self) -> String {
-        let meshes = || self.blueprint.scenario.arms.iter().filter_map(|arm| arm.mesh());
+        let (meshes, tests) = (|| self.blueprint.meshes(), &self.blueprint.scenario.tests);
         let tcp = |ports: std::collections::BTreeSet<u16>| -> Vec<Value> {
             ports.into_iter().map(|port| json!({"port": port})).collect()
         };
-        let between =
+        let mut between =
             tcp(meshes().flat_map(|mesh| mesh.ports.proxy.clone()).chain([APP_PORT]).collect());
+        if tests.iter().filter_map(Test::streams).any(|streams| streams.transport == Transport::Udp)
+        {
+            between.push(json!({"port": APP_PORT, "protocol": "UDP"}));
+        }
         let mut outward =
             tcp(meshes().flat_map(|mesh| mesh.ports.control_plane.clone()).chain([53]).collect());
         outward.push(json!({"port": 53, "protocol": "UDP"}));
         let ours = json!({"matchLabels": {MANAGED.0: MANAGED.1}});
+        // Other ways in hide the client behind a node's or a proxy's address.
+        let is_direct = tests
+            .iter()
+            .all(|test| test.traffic.via.is_direct() && test.traffic.from == Origin::Cluster);
+        let peers = is_direct.then(|| json!([{"podSelector": ours}]));
         let policy = |name: &str, spec: Value| {
             document(&typed::<NetworkPolicy>(json!({"metadata": {"name": name}, "spec": spec})))
         };
@@ -137,7 +154,7 @@ impl Site {
             json!({
                 "podSelector": ours,
                 "policyTypes": ["Ingress", "Egress"],
-                "ingress": [{"from": [{"podSelector": ours}], "ports": between}],
+                "ingress": [{"from": peers, "ports": between}],
                 "egress": [{"to": [{"podSelector": ours}], "ports": between}, {"ports": outward}],
             }),
         );

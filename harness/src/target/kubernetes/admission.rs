@@ -4,14 +4,17 @@ use std::time::{Duration, Instant};
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
+use meshcost_core::profile::Profile;
 use meshcost_core::scenario::Client;
 use tokio::time::sleep;
 
 use super::api;
-use super::blueprint::{Room, WORKLOAD_LABEL};
+use super::blueprint::Room;
 use super::containers::{lasting, stranger};
+use super::pods::workload_of;
 use super::site::Site;
 use crate::failure::{Failure, Result};
+use crate::target::apps::GENERATOR;
 
 /// Injectors and quotas read caches, which take a moment to learn of a new namespace.
 const CATCHING_UP: Duration = Duration::from_secs(8);
@@ -39,8 +42,7 @@ impl Site {
 
     fn refusal(&self, room: Room, pod: &Pod, error: &api::Error) -> Failure {
         let namespace = self.blueprint.namespace_name(room);
-        let failure =
-            error.failure(&format!("start the {} in {namespace}", pod.labels()[WORKLOAD_LABEL]));
+        let failure = error.failure(&format!("start the {} in {namespace}", workload_of(pod)));
         let words = error.to_string();
         let level = "pod-security.kubernetes.io/enforce";
         let key = if room == Room::Meter { "meter_namespace_labels" } else { "namespace_labels" };
@@ -63,17 +65,53 @@ impl Site {
         }
     }
 
+    /// The mesh that one of an arm's pods should be in.
+    pub fn mesh_of(&self, arm: usize, pod: &Pod) -> Option<&Profile> {
+        let scenario = &self.blueprint.scenario;
+        let is_enrolled = workload_of(pod) != GENERATOR || scenario.client == Client::Meshed;
+        scenario.arms[arm].mesh().filter(|_| is_enrolled)
+    }
+
+    fn place(&self, arm: usize, pod: &Pod) -> String {
+        format!("the {} pod in {}", workload_of(pod), self.blueprint.namespace_name(Room::Arm(arm)))
+    }
+
+    /// As [`Self::check_enrolment`], for a running pod, which a mesh without sidecars has marked.
+    pub fn check_running(&self, arm: usize, pod: &Pod) -> Result<()> {
+        self.check_enrolment(arm, pod)?;
+        let wanted = self.mesh_of(arm, pod).map(|mesh| &mesh.enrolled);
+        let marks = self
+            .blueprint
+            .scenario
+            .arms
+            .iter()
+            .filter_map(|arm| arm.mesh())
+            .flat_map(|mesh| &mesh.enrolled);
+        for (key, value) in marks {
+            let is_wanted = wanted.is_some_and(|wanted| wanted.get(key) == Some(value));
+            let (place, is_marked) =
+                (self.place(arm, pod), pod.annotations().get(key) == Some(value));
+            if is_wanted && !is_marked {
+                return Err(Failure::measurement(format!(
+                    "the mesh was not in the path: {place} did not get the annotation {key}"
+                ))
+                .remedy(
+                    "check that the mesh runs on its node, and that it covers this namespace",
+                ));
+            } else if is_marked && !is_wanted {
+                return Err(Failure::measurement(format!(
+                    "{place} was taken into a mesh: it has the annotation {key}"
+                ))
+                .remedy("opt the namespace out of that mesh, with `cluster: namespace_labels:`"));
+            }
+        }
+        Ok(())
+    }
+
     /// Checks that a pod is meshed if and only if its arm wants it to be.
     pub fn check_enrolment(&self, arm: usize, pod: &Pod) -> Result<()> {
-        let scenario = &self.blueprint.scenario;
-        let workload = &pod.labels()[WORKLOAD_LABEL];
-        let is_enrolled = workload != "generator" || scenario.client == Client::Meshed;
-        let sidecar = scenario.arms[arm]
-            .mesh()
-            .and_then(|mesh| mesh.sidecar.as_ref())
-            .filter(|_| is_enrolled);
-        let place =
-            format!("the {workload} pod in {}", self.blueprint.namespace_name(Room::Arm(arm)));
+        let sidecar = self.mesh_of(arm, pod).and_then(|mesh| mesh.sidecar.as_ref());
+        let place = self.place(arm, pod);
         match (sidecar, stranger(pod)) {
             (Some(sidecar), _)
                 if !lasting(pod).any(|container| container.name == sidecar.container) =>
@@ -97,9 +135,7 @@ impl Site {
     /// Dry-runs one pod of each workload, until admission treats it as the arm needs.
     pub async fn rehearse(&self, arm: usize, pods: &[Pod]) -> Result<()> {
         let began = Instant::now();
-        for replicas in
-            pods.chunk_by(|a, b| a.labels()[WORKLOAD_LABEL] == b.labels()[WORKLOAD_LABEL])
-        {
+        for replicas in pods.chunk_by(|a, b| workload_of(a) == workload_of(b)) {
             while let Err(failure) =
                 self.check_enrolment(arm, &self.admit(Room::Arm(arm), &replicas[0], true).await?)
             {

@@ -27,6 +27,20 @@ impl Connection {
         format!("Cluster {} at {}", self.context, self.host)
     }
 
+    /// The status and the body at a path, whatever they are.
+    pub async fn get(&self, path: &str) -> Result<(u16, String), String> {
+        let request =
+            hyper::Request::get(path).body(Vec::new().into()).map_err(|e| e.to_string())?;
+        let exchange = async {
+            let (head, body) = self.client.send(request).await?.into_parts();
+            Ok((
+                head.status.as_u16(),
+                String::from_utf8_lossy(&body.collect_bytes().await?).into_owned(),
+            ))
+        };
+        once(exchange).await.map_err(|error| error.to_string())
+    }
+
     /// The first request. It is not repeated through a cut, so that a wrong address fails at once.
     pub async fn version(&self) -> Result<String> {
         let answer = match once(self.client.apiserver_version()).await {

@@ -1,22 +1,20 @@
-//! Every object that a run makes, as values. `--dry-run` prints them.
+//! The objects that last as long as a run, as values.
 
-use std::fmt::Write;
 use std::path::Path;
 
 use k8s_openapi::api::admissionregistration::v1::MutatingWebhookConfiguration;
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::{Namespace, Service, ServiceAccount};
 use kube::api::{DynamicObject, ObjectMeta};
-use meshcost_apps::protocol::APP_PORT;
-use meshcost_apps::protocol::WEBHOOK_PORT;
+use meshcost_apps::protocol::{APP_PORT, PORTS_ANNOTATION, WEBHOOK_PORT};
 use meshcost_core::input::{self, MAX_BYTES};
-use meshcost_core::profile::{Labels, Marks};
-use meshcost_core::scenario::{METER, Scenario};
+use meshcost_core::profile::{Labels, Marks, Profile};
+use meshcost_core::scenario::{Arm, METER, Origin, Scenario};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::nodes::Seats;
+use super::own::Manifests;
 use crate::failure::{Failure, Result};
 use crate::files::read_text;
 use crate::target::Credentials;
@@ -25,6 +23,8 @@ pub const MANAGED: (&str, &str) = ("app.kubernetes.io/managed-by", "meshcost");
 pub const RUN_LABEL: &str = "meshcost/run";
 pub const WORKLOAD_LABEL: &str = "meshcost/workload";
 pub const TRIAL_LABEL: &str = "meshcost/trial";
+/// On a pod of the user's: the containers that it had before admission.
+pub const CONTAINERS_ANNOTATION: &str = "meshcost/containers";
 
 #[derive(Clone)]
 pub struct Blueprint {
@@ -34,6 +34,9 @@ pub struct Blueprint {
     pub(super) token: String,
     /// The user's own objects, for every namespace.
     pub(super) extras: Vec<DynamicObject>,
+    pub(super) own: Option<Manifests>,
+    /// Those of the scenario's that run on this cluster.
+    pub(super) arms: Vec<usize>,
 }
 
 /// Whose namespace.
@@ -85,6 +88,15 @@ impl Blueprint {
         credentials: &Credentials,
     ) -> Result<Self> {
         crate::image::reference("--image", image)?;
+        for image in scenario.tests.iter().filter_map(|test| test.streams()?.image.as_ref()) {
+            crate::image::reference("iperf3's image", image)?;
+        }
+        if !cfg!(target_os = "linux")
+            && scenario.tests.iter().any(|test| test.traffic.from == Origin::Here)
+        {
+            return Err(Failure::input("`from: here` needs Linux")
+                .remedy("run meshcost on Linux, or remove it"));
+        }
         let files = scenario.cluster.manifests.iter().map(|file| read_extras(&home.join(file)));
         Ok(Self {
             scenario: scenario.clone(),
@@ -92,6 +104,8 @@ impl Blueprint {
             run: credentials.run.clone(),
             token: credentials.token.clone(),
             extras: files.collect::<Result<Vec<_>>>()?.concat(),
+            own: Manifests::read(scenario, home)?,
+            arms: (0..scenario.arms.len()).collect(),
         })
     }
 
@@ -100,16 +114,28 @@ impl Blueprint {
     }
 
     pub fn rooms(&self) -> Vec<Room> {
-        (0..self.scenario.arms.len()).map(Room::Arm).chain([Room::Meter]).collect()
+        self.arms.iter().copied().map(Room::Arm).chain([Room::Meter]).collect()
+    }
+
+    pub fn arms(&self) -> impl Iterator<Item = (usize, &Arm)> {
+        self.arms.iter().map(|arm| (*arm, &self.scenario.arms[*arm]))
+    }
+
+    pub fn meshes(&self) -> impl Iterator<Item = &Profile> {
+        self.arms().filter_map(|(_, arm)| arm.mesh())
+    }
+
+    /// The built-in apps that some test calls.
+    pub fn chain(&self) -> Vec<String> {
+        let is_called =
+            self.own.is_none() && self.scenario.tests.iter().any(|test| test.streams().is_none());
+        if is_called { self.scenario.workload.chain() } else { Vec::new() }
     }
 
     /// The reference mesh's injector lives with the first arm that needs it.
     pub fn injector_room(&self) -> Option<Room> {
-        self.scenario
-            .arms
-            .iter()
-            .position(|arm| arm.mesh().is_some_and(|mesh| mesh.bundled))
-            .map(Room::Arm)
+        let needs_it = |(_, arm): &(usize, &Arm)| arm.mesh().is_some_and(|mesh| mesh.bundled);
+        self.arms().find(needs_it).map(|(arm, _)| Room::Arm(arm))
     }
 
     pub fn namespace_name(&self, room: Room) -> String {
@@ -142,6 +168,30 @@ impl Blueprint {
         let meshes = self.scenario.arms.iter().filter_map(|arm| arm.mesh());
         let others = meshes.filter(|mesh| Some(*mesh) != own).map(|mesh| &mesh.opt_out);
         others.chain(own.map(|mesh| &mesh.enrol)).flat_map(|marks| part(marks).clone()).collect()
+    }
+
+    /// The labels and the annotations of one workload's pods.
+    pub(super) fn pod_marks(&self, enrolled: Option<usize>, workload: &str) -> [Labels; 2] {
+        let mut labels = self.marks(enrolled, |marks| &marks.pod_labels);
+        let mut annotations = self.marks(enrolled, |marks| &marks.pod_annotations);
+        for value in labels.values_mut().chain(annotations.values_mut()) {
+            *value = value.replace("$workload", workload);
+        }
+        labels.extend([
+            (RUN_LABEL.into(), self.run.clone()),
+            (WORKLOAD_LABEL.into(), workload.into()),
+        ]);
+        annotations
+            .extend(enrolled.iter().flat_map(|arm| self.scenario.arms[*arm].annotations.clone()));
+        let is_bundled = enrolled
+            .and_then(|arm| self.scenario.arms[arm].mesh())
+            .is_some_and(|mesh| mesh.bundled);
+        if let Some(own) = self.own.as_ref().filter(|_| is_bundled) {
+            let ports: Vec<String> =
+                own.ports().iter().chain([&APP_PORT]).map(u16::to_string).collect();
+            annotations.insert(PORTS_ANNOTATION.into(), ports.join(","));
+        }
+        [labels, annotations]
     }
 
     pub fn namespace(&self, room: Room) -> Namespace {
@@ -178,14 +228,18 @@ impl Blueprint {
         }))
     }
 
+    /// The user's objects for every namespace, and those that an arm's mesh needs in its own.
     pub fn extras(&self, room: Room) -> Vec<DynamicObject> {
         let place = |mut object: DynamicObject| {
             let own = self.metadata(Some(room), String::new());
-            object.metadata.namespace = own.namespace;
+            (object.metadata.namespace, object.metadata.owner_references) = (own.namespace, None);
             object.metadata.labels.get_or_insert_default().extend(own.labels.unwrap_or_default());
             object
         };
-        self.extras.iter().cloned().map(place).collect()
+        let mesh = if let Room::Arm(arm) = room { self.scenario.arms[arm].mesh() } else { None };
+        let of_mesh = mesh.into_iter().flat_map(|mesh| &mesh.objects);
+        let of_mesh = of_mesh.filter_map(|object| serde_json::from_value(object.clone()).ok());
+        self.extras.iter().cloned().chain(of_mesh).map(place).collect()
     }
 
     /// The name under which pods find a pull secret.
@@ -207,42 +261,5 @@ impl Blueprint {
             "service": {"namespace": service.namespace, "name": service.name, "port": WEBHOOK_PORT},
         });
         typed(object)
-    }
-
-    /// What a run would make, with stand-ins for what only the cluster can say.
-    pub fn manifests(&self) -> String {
-        let shown = Self { token: "TOKEN".into(), ..self.clone() };
-        let seats = Seats { client: "first-node".into(), bff: "second-node".into() };
-        let mut text = String::new();
-        for room in self.rooms() {
-            if self.makes_namespaces() {
-                text += &document(&self.namespace(room));
-            }
-            text += &(document(&self.lease(room)) + &document(&self.account(room)));
-            for extra in &self.extras {
-                let kind = extra.types.as_ref().map(|types| &types.kind);
-                let _ = writeln!(
-                    text,
-                    "# And your own {}",
-                    json!({"kind": kind, "name": extra.metadata.name})
-                );
-            }
-            let pods = match room {
-                Room::Meter => {
-                    [&seats.client, &seats.bff].map(|node| shown.meter(node, 0, true)).into()
-                }
-                Room::Arm(arm) => {
-                    text.extend(["backend", "bff"].map(|name| document(&self.service(room, name))));
-                    shown.workload(arm, 0, &seats, "BACKEND-SERVICE-IP:8080")
-                }
-            };
-            text.extend(pods.iter().map(document));
-        }
-        if let Some(room) = self.injector_room() {
-            text += &document(&self.service(room, "injector"));
-            text += &document(&shown.injector(room, 0, &seats.client));
-            text += &document(&self.webhook(room, ""));
-        }
-        text
     }
 }

@@ -2,11 +2,11 @@
 
 use k8s_openapi::api::core::v1::{self as core, Pod};
 use kube::ResourceExt;
-use meshcost_core::profile::{Profile, Sidecar};
+use meshcost_core::profile::{Profile, SharedProxy};
 use meshcost_core::quantity::{Bytes, Cpu};
 use meshcost_core::record::{Container, Role};
 
-use super::blueprint::WORKLOAD_LABEL;
+use super::blueprint::{CONTAINERS_ANNOTATION, WORKLOAD_LABEL};
 use super::pods::{node_of, statuses};
 
 /// A container as it was when its trial began.
@@ -30,19 +30,38 @@ pub fn lasting(pod: &Pod) -> impl Iterator<Item = &core::Container> {
     })
 }
 
-/// The first container that admission added to one of our pods.
-pub fn stranger(pod: &Pod) -> Option<&str> {
-    let own = pod.labels().get(WORKLOAD_LABEL)?;
-    lasting(pod).map(|container| container.name.as_str()).find(|name| name != own)
+/// Whether admission added a container to one of the run's pods.
+fn is_added(pod: &Pod, container: &str) -> bool {
+    let own = pod.annotations().get(CONTAINERS_ANNOTATION).or(pod.labels().get(WORKLOAD_LABEL));
+    own.is_some_and(|own| own.split(',').all(|name| name != container))
 }
 
-/// The pod's own container has `role`. Whatever a mesh added beside it is that mesh's cost.
+/// The first such container.
+pub fn stranger(pod: &Pod) -> Option<&str> {
+    lasting(pod).map(|container| container.name.as_str()).find(|name| is_added(pod, name))
+}
+
+/// Those of a proxy that has a pod of its own. Its image's tag stands for its version.
+pub fn of_shared(pod: &Pod, proxy: &SharedProxy) -> Vec<Found> {
+    let mut all = of(pod, Role::Control, None);
+    for (Found { record, .. }, container) in all.iter_mut().zip(lasting(pod)) {
+        let image =
+            container.image.as_ref().and_then(|image| image.parse::<oci_client::Reference>().ok());
+        (record.role, record.shared, record.workload) = (Role::Proxy, true, proxy.name.clone());
+        record.version = image.and_then(|image| image.tag().map(String::from));
+        record.workers = workers(&proxy.workers_env, container);
+    }
+    all
+}
+
+/// The pod's own containers have `role`. Whatever a mesh added beside them is that mesh's cost.
 pub fn of(pod: &Pod, role: Role, mesh: Option<&Profile>) -> Vec<Found> {
     let own = pod.labels().get(WORKLOAD_LABEL).filter(|_| role != Role::Control);
     let found = |container: &core::Container| {
         let status =
             statuses(pod).find(|status| status.name == container.name).cloned().unwrap_or_default();
-        let is_added = own.is_some_and(|own| *own != container.name) && role != Role::Meter;
+        let is_added =
+            matches!(role, Role::App | Role::Generator) && is_added(pod, &container.name);
         let sidecar = mesh
             .and_then(|mesh| mesh.sidecar.as_ref())
             .filter(|sidecar| sidecar.container == container.name);
@@ -65,12 +84,13 @@ pub fn of(pod: &Pod, role: Role, mesh: Option<&Profile>) -> Vec<Found> {
             version: sidecar.and_then(|sidecar| {
                 pod.annotations().get(sidecar.version_annotation.as_ref()?).cloned()
             }),
-            workers: sidecar.and_then(|sidecar| workers(sidecar, container)),
+            workers: sidecar.and_then(|sidecar| workers(&sidecar.workers_env, container)),
             cpu_request_mcpu: requests.get("cpu").map_or(Some(0.0), |amount| millicores(&amount.0)),
             memory_request_bytes: requests.get("memory").map_or(Some(0), |amount| bytes(&amount.0)),
             cpu_limit_mcpu: limits.get("cpu").and_then(|amount| millicores(&amount.0)),
             memory_limit_bytes: limits.get("memory").and_then(|amount| bytes(&amount.0)),
             restarted: None,
+            shared: false,
         };
         let id = status
             .container_id
@@ -97,11 +117,11 @@ pub fn bytes(quantity: &str) -> Option<u64> {
     Some(quantity.parse::<Bytes>().ok()?.0)
 }
 
-fn workers(sidecar: &Sidecar, container: &core::Container) -> Option<u32> {
+fn workers(variables: &[String], container: &core::Container) -> Option<u32> {
     let value = |name: &String| {
         container.env.iter().flatten().find(|set| set.name == *name)?.value.as_ref()?.parse().ok()
     };
-    sidecar.workers_env.iter().find_map(value)
+    variables.iter().find_map(value)
 }
 
 impl Found {

@@ -14,7 +14,6 @@ use tokio::time::{sleep, timeout};
 
 use super::api;
 use super::blueprint::{MANAGED, RUN_LABEL, Room, run_name};
-use super::nodes::Seats;
 use super::site::Site;
 use crate::failure::{Failure, Result};
 
@@ -100,10 +99,9 @@ pub async fn live_runs(
 
 /// Records the run's nodes, and gives way to any live run on one of them. Recording comes first,
 /// so of two runs at least one sees the other.
-pub async fn claim(site: &Site, seats: &Seats) -> Result<()> {
+pub async fn claim(site: &Site, own_nodes: &[String]) -> Result<()> {
     let (own, run) = (site.api::<Lease>(Room::Meter), &site.blueprint.run);
-    let change =
-        json!({"metadata": {"annotations": {NODES: format!("{},{}", seats.client, seats.bff)}}});
+    let change = json!({"metadata": {"annotations": {NODES: own_nodes.join(",")}}});
     api::call(async || patch(&own, run, &change).await)
         .await
         .map_err(|e| e.failure("renew the run's lease"))?;
@@ -115,9 +113,7 @@ pub async fn claim(site: &Site, seats: &Seats) -> Result<()> {
     let mut rivals = leases.map_err(|error| error.failure("look for other runs"))?.items;
     let shared_node = |lease: &Lease| {
         let mut nodes = lease.annotations().get(NODES)?.split(',');
-        nodes
-            .find(|node| [&seats.client, &seats.bff].iter().any(|own| own == node))
-            .map(String::from)
+        nodes.find(|node| own_nodes.iter().any(|own| own == node)).map(String::from)
     };
     rivals.retain(|lease| lease.labels()[RUN_LABEL] != *run && shared_node(lease).is_some());
     let live = live_runs(&site.client, rivals.clone(), BEAT * 3).await?;

@@ -4,36 +4,50 @@ mod access;
 mod admission;
 mod api;
 mod blueprint;
+mod clusters;
 mod containers;
 mod deployment;
+mod doors;
 mod forward;
 mod helpers;
+mod hops;
 mod lease;
+mod leaving;
+mod mesh_pods;
 mod metrics_api;
 mod nodes;
+mod own;
 mod pod_specs;
 mod pods;
+mod preview;
 mod removal;
+mod scene;
+mod seats;
 mod site;
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use futures::future::{join_all, try_join_all};
 use k8s_openapi::api::core::v1::Service;
 use kube::Api;
 use kube::api::ListParams;
-use meshcost_core::record::{Container, Environment, Role};
+use meshcost_core::record::{Container, Environment, OUTSIDE, Role};
 use meshcost_core::report::number::list;
+use meshcost_core::scenario::{Origin, Shape, Test};
 
 pub use self::access::Lack;
 pub use self::blueprint::Blueprint;
 use self::blueprint::Room;
+pub use self::clusters::Clusters;
 use self::deployment::Current;
+pub use self::own::Manifests;
 pub use self::removal::clean;
 use self::site::{Addresses, Site};
+use super::processes::Processes;
 use super::{Average, Deployment, Target};
 use crate::failure::{Failure, Result, Trouble};
-use crate::{cli, output};
+use crate::output;
 
 /// How long a run waits for a drained node to come back, if no other can take its place.
 const NODE_PATIENCE: Duration = Duration::from_mins(2);
@@ -45,29 +59,39 @@ pub struct Kubernetes {
     environment: Environment,
     choice: nodes::Choice,
     /// By arm.
-    addresses: Vec<Addresses>,
+    addresses: BTreeMap<usize, Addresses>,
     helpers: helpers::Helpers,
     heartbeat: Option<lease::Heartbeat>,
     /// Settled once, so that a run never changes its source of usage.
     reads_cgroups: bool,
+    /// The number that have been deployed.
+    trials: usize,
     current: Option<Current>,
+    /// The clients of a test `from: here`.
+    outside: Processes,
 }
 
 impl Kubernetes {
-    pub async fn connect(options: &cli::Cluster, blueprint: Blueprint, keep: bool) -> Result<Self> {
-        let connection = api::connect(options).await?;
-        Ok(Self {
+    fn new(connection: api::Connection, blueprint: Blueprint, keep: bool) -> Self {
+        Self {
+            outside: Processes::new(OUTSIDE, &blueprint.token),
             site: Site::new(connection.client.clone(), blueprint),
             connection,
             keep,
             environment: Environment::default(),
             choice: nodes::Choice::default(),
-            addresses: Vec::new(),
+            addresses: BTreeMap::new(),
             helpers: helpers::Helpers::default(),
             heartbeat: None,
             reads_cgroups: true,
+            trials: 0,
             current: None,
-        })
+        }
+    }
+
+    /// Those of the scenario's that run here.
+    pub fn arms(&self) -> Vec<usize> {
+        self.site.blueprint.arms.clone()
     }
 
     pub async fn missing_rights(&self) -> Result<Option<Lack>> {
@@ -81,7 +105,7 @@ impl Kubernetes {
         // The heartbeat's lease comes first, so that `clean` never sees a live run without it.
         self.site.open(Room::Meter).await?;
         self.heartbeat = Some(lease::Heartbeat::start(&self.site));
-        lease::claim(&self.site, &self.choice.seats).await?;
+        lease::claim(&self.site, &self.choice.names()).await?;
         for room in rooms.iter().filter(|room| **room != Room::Meter) {
             self.site.open(*room).await?;
         }
@@ -92,7 +116,7 @@ impl Kubernetes {
 
     /// Takes the meter if it is admitted, or else the metrics API. Gives why the meter was not.
     pub async fn choose_source(&mut self) -> Result<Option<Failure>> {
-        let (site, node) = (&self.site, &self.choice.seats.client);
+        let (site, node) = (&self.site, &self.choice.nodes[0].name);
         let Err(refusal) =
             site.admit(Room::Meter, &site.blueprint.meter(node, 0, true), true).await
         else {
@@ -100,8 +124,11 @@ impl Kubernetes {
             return Ok(None);
         };
         site.admit(Room::Meter, &site.blueprint.meter(node, 0, false), true).await?;
-        if let Err(error) =
-            metrics_api::check(&site.client, &site.blueprint.namespace_name(Room::Arm(0))).await
+        if let Err(error) = metrics_api::check(
+            &site.client,
+            &site.blueprint.namespace_name(Room::Arm(site.blueprint.arms[0])),
+        )
+        .await
         {
             let message = format!(
                 "{}; and {} cannot stand in for it: {error}",
@@ -110,13 +137,14 @@ impl Kubernetes {
             );
             return Err(Failure { message, ..refusal });
         }
-        let mut points = site.blueprint.scenario.tests.iter().flat_map(|test| &test.points);
-        if points.any(|point| point.http.wanted_slices().is_none()) {
-            let message = format!(
-                "{}; and {} is too slow for a `requests` test",
-                refusal.message,
-                metrics_api::NAME
-            );
+        let unfit = |test: &Test| match test.points[0].http.shape {
+            Shape::Requests { .. } => Some("is too slow for a `requests` test"),
+            Shape::Capacity(_) => Some("is too slow for a `capacity` test"),
+            Shape::Streams(_) => Some("is too slow for an `iperf3` test"),
+            _ => (test.traffic.from == Origin::Here).then_some("cannot serve a test `from: here`"),
+        };
+        if let Some(cause) = site.blueprint.scenario.tests.iter().find_map(unfit) {
+            let message = format!("{}; and {} {cause}", refusal.message, metrics_api::NAME);
             return Err(Failure { message, ..refusal });
         }
         self.reads_cgroups = false;
@@ -131,15 +159,15 @@ impl Kubernetes {
 
     /// Dry-runs every arm's pods, and gives what is wrong with any.
     pub async fn rehearse(&mut self) -> Result<Vec<Failure>> {
-        self.helpers.ensure_injector(&mut self.site, &self.choice.seats.client).await?;
-        let rehearse = async |arm| self.site.rehearse(arm, &self.workload(arm, 0)).await.err();
-        Ok(join_all((0..self.addresses.len()).map(rehearse)).await.into_iter().flatten().collect())
+        self.helpers.ensure_injector(&mut self.site, &self.choice.nodes[0].name).await?;
+        let rehearse = async |arm| self.rehearse_arm(arm).await.err();
+        Ok(join_all(self.arms().into_iter().map(rehearse)).await.into_iter().flatten().collect())
     }
 
     /// A warning if the arms' namespaces have network policies.
     pub async fn network_policies(&self) -> Option<Failure> {
         let found =
-            join_all((0..self.addresses.len()).map(|arm| self.site.policies(Room::Arm(arm)))).await;
+            join_all(self.arms().into_iter().map(|arm| self.site.policies(Room::Arm(arm)))).await;
         let names: std::collections::BTreeSet<_> = found.into_iter().flatten().collect();
         let warning = Failure::measurement(format!(
             "network policies apply to the pods: {}",
@@ -181,13 +209,14 @@ impl Target for Kubernetes {
 
     async fn survey(&mut self) -> Result<Environment> {
         let version = self.connection.version().await?;
+        if let Some(own) = &mut self.site.blueprint.own {
+            own.discover(&self.site.client).await?;
+        }
         let blueprint = &self.site.blueprint;
         self.choice =
             nodes::choose(&self.site.client, &blueprint.scenario, &self.choice.seats).await?;
-        for mesh in
-            blueprint.scenario.arms.iter().filter_map(|arm| arm.mesh()).filter(|mesh| !mesh.bundled)
-        {
-            if self.control_plane(mesh).await?.is_some_and(|pods| pods.is_empty()) {
+        for mesh in blueprint.meshes().filter(|mesh| !mesh.bundled) {
+            if self.site.control_plane(mesh).await?.is_some_and(|pods| pods.is_empty()) {
                 let selector = mesh.control_plane.as_deref().unwrap_or_default();
                 let cause =
                     format!("{} is not installed: no running pod matches `{selector}`", mesh.name);
@@ -205,7 +234,7 @@ impl Target for Kubernetes {
             nodes: self.choice.nodes.clone(),
             placement: self.choice.placement,
             services: self.services().await,
-            usage_source: String::new(),
+            ..Environment::default()
         };
         Ok(self.environment.clone())
     }
@@ -221,15 +250,22 @@ impl Target for Kubernetes {
         }
     }
 
-    async fn deploy(&mut self, arm: usize) -> Result<Deployment, Trouble> {
-        self.replace_workload(arm).await
+    async fn deploy(&mut self, arm: usize, test: &Test) -> Result<Deployment, Trouble> {
+        Box::pin(self.replace_workload(arm, test)).await
     }
 
     async fn inspect(&mut self, containers: &mut [Container]) -> Result<(), Trouble> {
         let Some(current) = &self.current else { return Ok(()) };
+        self.outside.inspect()?;
+        if let Some(lease) = current.lease.as_ref().filter(|_| current.is_users) {
+            self.site.check_no_strangers(current.room, lease).await?;
+        }
         let pods = self.site.pods(current.room).await?;
         for (found, container) in current.containers.iter().zip(containers) {
-            if matches!(container.role, Role::App | Role::Proxy | Role::Generator) {
+            // The restart of a shared proxy resets its counters, and so fails the proof.
+            if matches!(container.role, Role::App | Role::Proxy | Role::Generator)
+                && !container.shared
+            {
                 if let Some(loss) = pods::loss(&pods, &container.pod) {
                     return Err(Trouble::void(loss));
                 }
@@ -264,7 +300,7 @@ impl Target for Kubernetes {
             }
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
-        lease::claim(&self.site, &self.choice.seats).await?;
+        lease::claim(&self.site, &self.choice.names()).await?;
         self.environment.nodes.clone_from(&self.choice.nodes);
         Ok(self.environment.clone())
     }
@@ -277,6 +313,14 @@ impl Target for Kubernetes {
         .await
     }
 
+    async fn secret(&self, arm: usize, name: &str, key: &str) -> Result<String> {
+        self.site.secret(arm, name, key).await
+    }
+
+    async fn get(&self, _: usize, path: &str) -> Result<(u16, String), String> {
+        self.connection.get(path).await
+    }
+
     fn explain_blocked(&self, failure: Failure) -> Failure {
         let remedy = "if network policies deny this, apply those below in each arm's namespace, or name \
                       a file of them under `cluster: manifests:`";
@@ -286,6 +330,7 @@ impl Target for Kubernetes {
     async fn tear_down(&mut self) -> Vec<String> {
         let was_cut_short = self.addresses.is_empty();
         self.heartbeat = None;
+        self.outside.stop().await;
         if self.site.belongings.is_empty() {
             return Vec::new();
         } else if self.keep {

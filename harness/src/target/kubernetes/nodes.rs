@@ -1,22 +1,19 @@
 //! Chooses the nodes.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::api::core::v1::Node;
 use kube::api::ListParams;
 use kube::{Api, Client, ResourceExt};
 use meshcost_core::record;
-use meshcost_core::scenario::{ClusterSettings, Placement, Scenario};
+use meshcost_core::report::number::list;
+use meshcost_core::scenario::{ClusterSettings, Placement, Scenario, Test};
 
+use super::seats::Seats;
 use super::{api, containers};
 use crate::failure::{Failure, Result};
 
 const ZONE: &str = "topology.kubernetes.io/zone";
-
-/// The node of the generator and the backend, and that of the BFF.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Seats {
-    pub client: String,
-    pub bff: String,
-}
 
 #[derive(Default)]
 pub struct Choice {
@@ -25,6 +22,14 @@ pub struct Choice {
     pub nodes: Vec<record::Node>,
     /// The nodes that a meter can be put on, where the control plane might be.
     pub tolerated: Vec<String>,
+    /// By node, for those that have one.
+    pub external_addresses: BTreeMap<String, String>,
+}
+
+impl Choice {
+    pub fn names(&self) -> Vec<String> {
+        self.nodes.iter().map(|node| node.name.clone()).collect()
+    }
 }
 
 /// Why no pod of ours can go on a node, if that is so.
@@ -79,6 +84,7 @@ fn among(all: &[Node], scenario: &Scenario, current: &Seats) -> Result<Choice> {
         obstacle(node, settings)
             .or((!is_selected).then(|| "does not match the node selector".into()))
     };
+    check_named(all, scenario, objection)?;
     let mut usable: Vec<&Node> = all.iter().filter(|node| objection(node).is_none()).collect();
     usable.sort_by_key(|node| {
         let (name, labels) = (node.name_any(), node.labels());
@@ -98,35 +104,75 @@ fn among(all: &[Node], scenario: &Scenario, current: &Seats) -> Result<Choice> {
         ))
         .remedy("set `node_selector` and `tolerations` under `cluster:` in the scenario"));
     };
-    let zones =
-        |other: &Node| first.labels().get(ZONE).zip(other.labels().get(ZONE)).map(|(a, b)| a == b);
-    let is_far = |other: &Node| zones(other) == Some(false);
-    let fitting =
-        others.iter().find(|other| is_far(other) == (scenario.placement == Placement::CrossZone));
+    let is_far = |a: &Node, b: &Node| {
+        a.labels().get(ZONE).zip(b.labels().get(ZONE)).is_some_and(|(a, b)| a != b)
+    };
+    let fitting = others
+        .iter()
+        .find(|other| is_far(first, other) == (scenario.placement == Placement::CrossZone));
     let second =
         fitting.or(others.first()).copied().filter(|_| scenario.placement != Placement::SameNode);
+    let names: Vec<String> = usable.iter().map(|node| node.name_any()).collect();
+    let seats =
+        Seats::new(&first.name_any(), &second.unwrap_or(first).name_any(), &names, scenario)?;
+    let find = |name: &String| usable.iter().copied().find(|node| node.name_any() == *name);
+    let in_use: Vec<&Node> = seats.in_use(scenario).iter().filter_map(find).collect();
     let boot = |node: &Node| {
         Some(node.status.as_ref()?.node_info.as_ref()?.boot_id.clone()).filter(|id| !id.is_empty())
     };
-    let other_machine =
-        |node: &Node| usize::from(boot(node).is_none() || boot(node) != boot(first));
+    let machine = |place: usize| {
+        let own = boot(in_use[place]);
+        in_use.iter().position(|node| own.is_some() && boot(node) == own).unwrap_or(place)
+    };
+    let external = |node: &&Node| {
+        let mut addresses = node.status.as_ref()?.addresses.iter().flatten();
+        let found = addresses.find(|a| a.type_ == "ExternalIP" && !a.address.contains(':'))?;
+        Some((node.name_any(), found.address.clone()))
+    };
     Ok(Choice {
-        seats: Seats { client: first.name_any(), bff: second.unwrap_or(first).name_any() },
-        placement: match second {
-            Some(second) if is_far(second) => Placement::CrossZone,
-            Some(_) => Placement::CrossNode,
-            None => Placement::SameNode,
+        seats,
+        placement: match in_use[..] {
+            [first, second, ..] if is_far(first, second) => Placement::CrossZone,
+            [_, _, ..] => Placement::CrossNode,
+            _ => Placement::SameNode,
         },
-        nodes: [describe(first, 0)]
-            .into_iter()
-            .chain(second.map(|node| describe(node, other_machine(node))))
+        nodes: in_use
+            .iter()
+            .enumerate()
+            .map(|(place, node)| describe(node, machine(place)))
             .collect(),
+        external_addresses: in_use.iter().filter_map(external).collect(),
         tolerated: all
             .iter()
             .filter(|node| obstacle(node, settings).is_none())
             .map(Node::name_any)
             .collect(),
     })
+}
+
+fn check_named(
+    all: &[Node],
+    scenario: &Scenario,
+    objection: impl Fn(&Node) -> Option<String>,
+) -> Result<()> {
+    const MOST_LISTED: usize = 50;
+    let streams = scenario.tests.iter().filter_map(Test::streams);
+    for name in streams.flat_map(|streams| [&streams.client_node, &streams.server_node]).flatten() {
+        let Some(node) = all.iter().find(|node| node.name_any() == *name) else {
+            let mut names: Vec<String> = all.iter().take(MOST_LISTED).map(Node::name_any).collect();
+            names.extend(
+                (all.len() > MOST_LISTED).then(|| format!("{} more", all.len() - MOST_LISTED)),
+            );
+            return Err(Failure::input(format!("the cluster has no node `{name}`"))
+                .remedy(format!("its nodes are {}", list(&names))));
+        };
+        if let Some(objection) = objection(node) {
+            return Err(Failure::measurement(format!("the node {name} {objection}")).remedy(
+                "name another, or set `node_selector` and `tolerations` under `cluster:`",
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn describe(node: &Node, machine: usize) -> record::Node {
@@ -174,6 +220,25 @@ mod tests {
                     .unwrap();
             let choice = among(nodes, &scenario, &Seats::default()).unwrap();
             assert_eq!((choice.seats.bff.as_str(), choice.placement), (bff, got), "{asked}");
+        }
+    }
+
+    #[test]
+    fn uses_only_the_nodes_that_the_tests_need() {
+        let nodes = ["a", "b", "c", "d"].map(|name| node(name, "east"));
+        for (test, used) in [
+            ("{http: {rate: 1}}", "ab"),
+            ("{http: {rate: 1}, clients: 2}", "abc"),
+            ("{http: {rate: 1}, clients: 9}", "abcd"),
+            ("{iperf3: {client_node: d, server_node: c}}", "dc"),
+            ("{iperf3: {client_node: b}}", "ba"),
+            ("{iperf3: {client_node: c, server_node: c}}", "c"),
+            ("{iperf3: {matrix: true}}", "abcd"),
+        ] {
+            let scenario = simulation::scenario(&format!("tests: [{test}]")).unwrap();
+            let choice = among(&nodes, &scenario, &Seats::default()).unwrap();
+            assert_eq!(choice.names().concat(), used, "{test}");
+            assert_eq!(choice.placement == Placement::SameNode, used == "c");
         }
     }
 }

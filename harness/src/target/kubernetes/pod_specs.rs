@@ -1,27 +1,32 @@
-//! The blueprint's pods.
+//! What all of meshcost's own pods have in common, and the pods that outlast a trial.
 
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Pod;
-use meshcost_apps::protocol::{ADD_ANNOTATION, WEBHOOK_PORT};
-use meshcost_apps::protocol::{APP_PORT, CONTROL_PORT, READY_PORT, TOKEN_VARIABLE};
+use meshcost_apps::protocol::{CONTROL_PORT, READY_PORT, TOKEN_VARIABLE, WEBHOOK_PORT};
 use meshcost_core::quantity::{Bytes, Cpu};
 use meshcost_core::quiet::MAX_STRETCH;
-use meshcost_core::scenario::{Client, KnownCost, Test};
+use meshcost_core::scenario::Test;
 use serde_json::{Value, json};
 
-use super::blueprint::{Blueprint, Room, TRIAL_LABEL, WORKLOAD_LABEL, run_name, template, typed};
-use super::nodes::Seats;
+use super::blueprint::{Blueprint, Room, run_name, template, typed};
 
-struct Order<'a> {
-    room: Room,
-    workload: &'a str,
-    suffix: String,
-    node: &'a str,
+pub struct Order<'a> {
+    pub room: Room,
+    pub workload: &'a str,
+    pub suffix: String,
+    /// Any one of these.
+    pub nodes: &'a [String],
     /// The arm whose mesh it joins.
-    enrolled: Option<usize>,
-    arguments: Vec<String>,
-    deadline: Duration,
+    pub enrolled: Option<usize>,
+    /// The app's subcommand comes first.
+    pub arguments: Vec<String>,
+    pub deadline: Duration,
+}
+
+/// A condition on a node's fields, which can name only one.
+pub fn is_node(node: &str) -> Value {
+    json!({"key": "metadata.name", "operator": "In", "values": [node]})
 }
 
 /// The longest that a trial's pods may live if the harness dies.
@@ -32,46 +37,45 @@ fn lifetime(test: &Test) -> Duration {
     test.planned_time().mul_f64(MAX_STRETCH as f64) + slack + Duration::from_mins(10)
 }
 
-fn control_port() -> String {
+pub fn control_port() -> String {
     format!("--control-port={CONTROL_PORT}")
 }
 
 impl Blueprint {
-    fn trial_deadline(&self) -> Duration {
-        self.scenario.tests.iter().map(lifetime).max().unwrap_or_default()
+    pub(super) fn trial_deadline(&self) -> Duration {
+        let start =
+            self.scenario.workload.own.as_ref().map_or(Duration::ZERO, |own| own.ready_timeout.0);
+        self.scenario.tests.iter().map(lifetime).max().unwrap_or_default().saturating_add(start)
     }
 
     /// Meters and the injector are replaced between trials when they near this.
     pub fn helper_deadline(&self) -> Duration {
-        self.trial_deadline() * 3
+        self.trial_deadline().saturating_mul(3)
     }
 
     /// The age beyond which one of those might not last through another trial.
     pub fn helper_retirement(&self) -> Duration {
-        self.trial_deadline() * 2
+        self.trial_deadline().saturating_mul(2)
     }
 
-    fn pod(&self, order: Order) -> Value {
+    pub(super) fn pod(&self, order: Order) -> Value {
         let settings = &self.scenario.cluster;
         let mut pod = template(include_str!("../../../manifests/pod.yaml"));
         let name = format!("{}-{}-{}", order.workload, self.run, order.suffix);
         let mut metadata = self.metadata(Some(order.room), name);
-        let labels = metadata.labels.get_or_insert_default();
-        labels.extend(self.marks(order.enrolled, |marks| &marks.pod_labels));
-        labels.insert(WORKLOAD_LABEL.into(), order.workload.into());
-        let mut annotations = self.marks(order.enrolled, |marks| &marks.pod_annotations);
-        annotations.extend(
-            order.enrolled.iter().flat_map(|arm| self.scenario.arms[*arm].annotations.clone()),
-        );
+        let [labels, annotations] = self.pod_marks(order.enrolled, order.workload);
+        metadata.labels.get_or_insert_default().extend(labels);
         metadata.annotations = Some(annotations);
         pod["metadata"] = json!(metadata);
 
         let spec = &mut pod["spec"];
         spec["serviceAccountName"] = run_name(&self.run).into();
         spec["activeDeadlineSeconds"] = order.deadline.as_secs().min(i32::MAX as u64).into();
+        let terms: Value =
+            order.nodes.iter().map(|node| json!({"matchFields": [is_node(node)]})).collect();
         // Not `nodeName`, which would pass by the scheduler and its checks.
         spec["affinity"] = json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {
-            "nodeSelectorTerms": [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [order.node]}]}],
+            "nodeSelectorTerms": terms,
         }}});
         spec["tolerations"] = json!(settings.tolerations);
         if order.room != Room::Meter {
@@ -87,8 +91,9 @@ impl Blueprint {
         if order.arguments.contains(&control_port()) {
             container["env"] = json!([{"name": TOKEN_VARIABLE, "value": self.token}]);
         }
-        let common = ["app".into(), order.workload.into(), format!("--ready=0.0.0.0:{READY_PORT}")];
-        container["args"] = common.into_iter().chain(order.arguments).collect();
+        let ready = format!("--ready=0.0.0.0:{READY_PORT}");
+        container["args"] =
+            ["app".into()].into_iter().chain(order.arguments).chain([ready]).collect();
         let (cpu, memory) = settings.requested();
         let amounts = |cpu: Option<Cpu>, memory: Option<Bytes>| -> serde_json::Map<_, _> {
             let both = [
@@ -106,63 +111,15 @@ impl Blueprint {
         pod
     }
 
-    /// One trial's pods. The generator and the backend share a node, so both hops cross to the BFF.
-    pub fn workload(&self, arm: usize, trial: usize, seats: &Seats, backend: &str) -> Vec<Pod> {
-        let shape = &self.scenario.workload;
-        let listen = format!("--listen=0.0.0.0:{APP_PORT}");
-        let pod = |workload, replica: usize, node, arguments| {
-            let is_meshed = workload != "generator" || self.scenario.client == Client::Meshed;
-            let mut pod = self.pod(Order {
-                room: Room::Arm(arm),
-                workload,
-                suffix: format!("{trial}-{replica}"),
-                node,
-                enrolled: is_meshed.then_some(arm),
-                arguments,
-                deadline: self.trial_deadline(),
-            });
-            pod["metadata"]["labels"][TRIAL_LABEL] = trial.to_string().into();
-            if workload != "generator" {
-                pod["spec"]["containers"][0]["ports"] = json!([{"containerPort": APP_PORT}]);
-            }
-            pod
-        };
-        let add = self.scenario.arms[arm].add;
-        let replicas = shape.backend_replicas;
-        let share = KnownCost {
-            cpu: Cpu { millicores: add.cpu.millicores / replicas as f64 },
-            memory: Bytes(add.memory.0 / replicas as u64),
-            ..add
-        };
-        let backends = (0..replicas).map(|replica| {
-            let version = format!("--app-version={}", shape.backend_version);
-            let arguments =
-                vec![listen.clone(), version, format!("--delay={}", shape.backend_delay)];
-            let mut pod = pod("backend", replica, &seats.client, arguments);
-            if add != KnownCost::default() {
-                pod["metadata"]["annotations"][ADD_ANNOTATION] = json!(share).to_string().into();
-            }
-            pod
-        });
-        let bffs = (0..shape.bff_replicas).map(|replica| {
-            pod("bff", replica, &seats.bff, vec![listen.clone(), format!("--backend={backend}")])
-        });
-        backends
-            .chain(bffs)
-            .chain([pod("generator", 0, &seats.client, vec![control_port()])])
-            .map(typed)
-            .collect()
-    }
-
     /// Without `cgroups` it has no host path, and reads only its machine's idle and stolen time.
     pub fn meter(&self, node: &str, number: usize, cgroups: bool) -> Pod {
         let mut pod = self.pod(Order {
             room: Room::Meter,
             workload: "meter",
             suffix: number.to_string(),
-            node,
+            nodes: &[node.into()],
             enrolled: None,
-            arguments: vec![control_port(), "--cgroups=/cgroups".into()],
+            arguments: vec!["meter".into(), control_port(), "--cgroups=/cgroups".into()],
             deadline: self.helper_deadline(),
         });
         let spec = &mut pod["spec"];
@@ -182,9 +139,15 @@ impl Blueprint {
             room,
             workload: "injector",
             suffix: number.to_string(),
-            node,
+            nodes: &[node.into()],
             enrolled: None,
-            arguments: vec![control_port(), format!("--listen=0.0.0.0:{WEBHOOK_PORT}"), host],
+            arguments: vec![
+                "injector".into(),
+                control_port(),
+                format!("--listen=0.0.0.0:{WEBHOOK_PORT}"),
+                host,
+                format!("--image={}", self.image),
+            ],
             deadline: self.helper_deadline(),
         }))
     }

@@ -8,11 +8,12 @@ use kube::api::ListParams;
 use tokio::time::sleep;
 
 use super::api;
-use super::blueprint::{RUN_LABEL, Room};
+use super::blueprint::{CONTAINERS_ANNOTATION, RUN_LABEL, Room, WORKLOAD_LABEL};
 use super::site::Site;
 use crate::failure::{Failure, Result, Trouble};
+use crate::output;
 
-const LONGEST_START: Duration = Duration::from_mins(3);
+pub const LONGEST_START: Duration = Duration::from_mins(3);
 /// Time for the previous trial's pods to free their place.
 const LONGEST_UNSCHEDULED: Duration = Duration::from_secs(12);
 pub const POLL: Duration = Duration::from_millis(100);
@@ -24,6 +25,10 @@ pub fn statuses(pod: &Pod) -> impl Iterator<Item = &ContainerStatus> {
 
 pub fn node_of(pod: &Pod) -> String {
     pod.spec.as_ref().and_then(|spec| spec.node_name.clone()).unwrap_or_default()
+}
+
+pub fn workload_of(pod: &Pod) -> &str {
+    pod.labels().get(WORKLOAD_LABEL).map_or("", String::as_str)
 }
 
 pub fn is_ready(pod: &Pod) -> bool {
@@ -44,8 +49,14 @@ pub fn loss(pods: &[Pod], name: &str) -> Option<String> {
     pod.is_none_or(is_over).then(|| format!("the pod {name} was evicted or deleted"))
 }
 
-/// Why a container will not come up, if that is already plain.
-fn stuck(pod: &Pod, status: &ContainerStatus) -> Option<Failure> {
+/// Why a pod will not come up, if that is already plain. A container that has been restarted
+/// `restarts` times is not waited for.
+pub fn stuck(pod: &Pod, restarts: i32) -> Option<Failure> {
+    statuses(pod).find_map(|status| stuck_container(pod, status, restarts))
+}
+
+fn stuck_container(pod: &Pod, status: &ContainerStatus, restarts: i32) -> Option<Failure> {
+    let is_users = pod.annotations().contains_key(CONTAINERS_ANNOTATION);
     let place = format!("{} in the pod {}", status.name, pod.name_any());
     let waiting = status.state.as_ref().and_then(|state| state.waiting.clone()).unwrap_or_default();
     let (reason, message) =
@@ -55,10 +66,17 @@ fn stuck(pod: &Pod, status: &ContainerStatus) -> Option<Failure> {
         signs.iter().any(|sign| words.contains(sign))
     };
     if reason.contains("Image") && !is_foreign(&message) {
-        return Some(Failure::measurement(format!("cannot pull the image {} for {place}: {reason}: {message}", status.image)).remedy(
-            "put it on the cluster with `meshcost image --archive` or `--push`, and name it with --image; \
-             a private registry needs `cluster: pull_secrets:`",
-        ));
+        let how = if is_users {
+            "check that the nodes can reach it"
+        } else {
+            "put it on the cluster with `meshcost image --archive` or `--push`, and name it with --image"
+        };
+        let cause =
+            format!("cannot pull the image {} for {place}: {reason}: {message}", status.image);
+        return Some(
+            Failure::measurement(cause)
+                .remedy(format!("{how}; a private registry needs `cluster: pull_secrets:`")),
+        );
     }
     let ends = [&status.state, &status.last_state]
         .into_iter()
@@ -71,7 +89,11 @@ fn stuck(pod: &Pod, status: &ContainerStatus) -> Option<Failure> {
         format!("{reason}, exit code {}: {}", end.exit_code, log.trim())
     });
     let rebuild = "build the image with this meshcost, under a new tag";
-    if is_foreign(&words) {
+    if words.contains("cannot run iperf3") {
+        Some(Failure::measurement(format!("the image {} has no iperf3", status.image)).remedy(
+            "build it with `meshcost image --iperf3`, or name one that has it with --iperf3-image",
+        ))
+    } else if !is_users && is_foreign(&words) {
         let cause = format!(
             "the image is built for another architecture than that of {}: {words}",
             node_of(pod)
@@ -80,15 +102,16 @@ fn stuck(pod: &Pod, status: &ContainerStatus) -> Option<Failure> {
             Failure::measurement(cause)
                 .remedy("add one with `meshcost image --push REF --binary PLATFORM=PATH`"),
         )
-    } else if words.contains("unexpected argument") || words.contains("unrecognized subcommand") {
+    } else if !is_users
+        && (words.contains("unexpected argument") || words.contains("unrecognized subcommand"))
+    {
         Some(
             Failure::measurement(format!("the image is the wrong version: {place}: {words}"))
                 .remedy(rebuild),
         )
     } else {
-        // A proxy may fail once while its control plane learns of the pod.
-        let is_final =
-            reason.starts_with("CreateContainer") || (end.is_some() && status.restart_count > 0);
+        let is_final = reason.starts_with("CreateContainer")
+            || (end.is_some() && status.restart_count >= restarts);
         is_final.then(|| {
             Failure::measurement(format!("{place} does not start: {words}"))
                 .remedy("rerun with --keep, and read its log")
@@ -96,7 +119,7 @@ fn stuck(pod: &Pod, status: &ContainerStatus) -> Option<Failure> {
     }
 }
 
-fn unschedulable(pod: &Pod) -> Option<Failure> {
+pub fn unschedulable(pod: &Pod) -> Option<Failure> {
     let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
     let message =
         conditions.find(|c| c.type_ == "PodScheduled" && c.status == "False")?.message.as_ref()?;
@@ -132,9 +155,8 @@ impl Site {
             let Some(first) = waiting.first() else {
                 return Ok(pods.into_iter().cloned().collect());
             };
-            if let Some(failure) =
-                waiting.iter().find_map(|pod| statuses(pod).find_map(|s| stuck(pod, s)))
-            {
+            // A proxy may fail once while its control plane learns of the pod.
+            if let Some(failure) = waiting.iter().find_map(|pod| stuck(pod, 1)) {
                 return Err(failure.into());
             }
             if let Some(failure) = waiting
@@ -145,24 +167,29 @@ impl Site {
                 return Err(Trouble::Void(failure));
             }
             if began.elapsed() > LONGEST_START {
-                return Err(self.never_ready(room, &first.name_any()).await.into());
+                return Err(self.never_ready(room, first, LONGEST_START).await.into());
             }
             sleep(POLL + began.elapsed() / 50).await;
         }
     }
 
-    async fn never_ready(&self, room: Room, name: &str) -> Failure {
-        let about = ListParams::default().fields(&format!("involvedObject.name={name}"));
-        let events = api::once(self.api::<Event>(room).list(&about))
-            .await
-            .map(|list| list.items)
-            .unwrap_or_default();
+    /// The events of a room that match a field selector.
+    pub async fn events(&self, room: Room, fields: &str) -> Vec<Event> {
+        let list =
+            api::once(self.api::<Event>(room).list(&ListParams::default().fields(fields))).await;
+        list.map(|list| list.items).unwrap_or_default()
+    }
+
+    pub async fn never_ready(&self, room: Room, pod: &Pod, time: Duration) -> Failure {
+        let events = self
+            .events(room, &format!("involvedObject.uid={}", pod.uid().unwrap_or_default()))
+            .await;
         let last = events.into_iter().max_by_key(|event| {
             (event.type_.as_deref() == Some("Warning"), event.last_timestamp.clone())
         });
         let words =
             last.and_then(|event| event.message).unwrap_or_else(|| "it has no events".into());
-        Failure::measurement(format!("the pod {name} was not ready in 3 minutes: {words}"))
+        Failure::measurement(format!("the pod {} was not ready in {}: {words}", pod.name_any(), output::time(time)))
             .remedy("rerun with --keep, and describe it; `meshcost doctor` prints the network policy that a mesh needs")
     }
 }

@@ -81,7 +81,7 @@ impl Belonging {
 }
 
 /// Asks for an object's deletion if it carries the run's label. Gives it while it lasts.
-async fn delete<K: Object>(
+pub async fn delete<K: Object>(
     api: &Api<K>,
     name: &str,
     run: &str,

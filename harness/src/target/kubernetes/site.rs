@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 
 use futures::future::try_join_all;
 use k8s_openapi::NamespaceResourceScope;
-use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::api::coordination::v1::Lease;
+use k8s_openapi::api::core::v1::{Secret, Service};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::api::{DynamicObject, GroupVersionKind, PostParams};
 use kube::discovery::{Scope, pinned_kind};
@@ -32,11 +33,26 @@ pub struct Site {
     pub belongings: Vec<Belonging>,
 }
 
-/// The cluster addresses of one arm's Services.
-#[derive(Clone, Copy)]
-pub struct Addresses {
-    pub bff: SocketAddr,
-    pub backend: SocketAddr,
+/// The cluster addresses of one arm's Services, by the built-in app behind each.
+pub type Addresses = BTreeMap<String, SocketAddr>;
+
+pub fn cluster_address(service: &Service, port: u16) -> Result<SocketAddr> {
+    let address = service.spec.as_ref().and_then(|spec| spec.cluster_ip.as_deref());
+    ipv4("a Service", address, port)
+}
+
+pub fn ipv4(whose: &str, address: Option<&str>, port: u16) -> Result<SocketAddr> {
+    let address = address.unwrap_or_default();
+    let ip: Ipv4Addr = address.parse().map_err(|_| {
+        Failure::measurement(format!("{whose} got the address `{address}`"))
+            .remedy("use a cluster whose Services and pods have IPv4 addresses")
+    })?;
+    Ok((ip, port).into())
+}
+
+pub fn as_owner(lease: &Lease) -> OwnerReference {
+    let owner = lease.owner_ref(&()).expect("a stored object has a name and an ID");
+    OwnerReference { block_owner_deletion: Some(true), ..owner }
 }
 
 impl Site {
@@ -51,16 +67,17 @@ impl Site {
         Api::namespaced(self.client.clone(), &self.blueprint.namespace_name(room))
     }
 
-    /// Makes an object that its namespace's lease owns. One of the same name that is not the
-    /// run's own is never taken over.
+    /// Makes an object that its namespace's lease owns, unless a trial's does. One of the same
+    /// name that is not the run's own is never taken over.
     pub async fn create_with<K: Object>(
         &self,
         api: &Api<K>,
         mut object: K,
         dry_run: bool,
     ) -> Result<K, api::Error> {
-        let lease = object.namespace().and_then(|namespace| self.leases.get(&namespace));
-        object.meta_mut().owner_references = lease.map(|lease| vec![lease.clone()]);
+        if let Some(lease) = object.namespace().and_then(|namespace| self.leases.get(&namespace)) {
+            object.meta_mut().owner_references.get_or_insert_with(|| vec![lease.clone()]);
+        }
         let options = PostParams { dry_run, field_manager: Some("meshcost".into()) };
         match api::call(async || api.create(&options, &object).await).await {
             // An earlier try may have got through, and only its answer been lost.
@@ -119,35 +136,39 @@ impl Site {
                 self.acquire(Belonging::Contents(name.clone()), &self.api(room), lease).await;
             made.map_err(|error| error.failure(&format!("make a Lease in {name}")))?
         };
-        let owner = lease.owner_ref(&()).expect("a stored object has a name and an ID");
-        self.leases.insert(name, OwnerReference { block_owner_deletion: Some(true), ..owner });
+        self.leases.insert(name, as_owner(&lease));
         Ok(())
     }
 
     /// Makes what pods need in a room, and gives an arm's addresses.
-    pub async fn furnish(&self, room: Room) -> Result<Option<Addresses>> {
+    pub async fn furnish(&self, room: Room) -> Result<Option<(usize, Addresses)>> {
         self.create(room, self.blueprint.account(room)).await?;
         let secrets = &self.blueprint.scenario.cluster.pull_secrets;
         try_join_all(secrets.iter().map(|secret| self.copy_secret(secret, room))).await?;
         for extra in self.blueprint.extras(room) {
             self.create_extra(extra).await?;
         }
-        if room == Room::Meter {
-            return Ok(None);
-        }
-        let (bff, backend) =
-            tokio::try_join!(self.service(room, "bff"), self.service(room, "backend"))?;
-        Ok(Some(Addresses { bff, backend }))
+        let Room::Arm(arm) = room else { return Ok(None) };
+        let address = async |app: String| {
+            let service = self.create(room, self.blueprint.service(room, &app)).await?;
+            cluster_address(&service, APP_PORT).map(|address| (app, address))
+        };
+        let addresses = try_join_all(self.blueprint.chain().into_iter().map(address)).await?;
+        Ok(Some((arm, addresses.into_iter().collect())))
     }
 
-    async fn service(&self, room: Room, workload: &str) -> Result<SocketAddr> {
-        let service = self.create(room, self.blueprint.service(room, workload)).await?;
-        let address = service.spec.and_then(|spec| spec.cluster_ip).unwrap_or_default();
-        let ip: std::net::Ipv4Addr = address.parse().map_err(|_| {
-            Failure::measurement(format!("a Service got the address `{address}`"))
-                .remedy("use a cluster whose Services have IPv4 addresses")
+    /// One value of a Secret, which is `NAME` in an arm's namespace or `NAMESPACE/NAME`.
+    pub async fn secret(&self, arm: usize, secret: &str, key: &str) -> Result<String> {
+        let own = self.blueprint.namespace_name(Room::Arm(arm));
+        let (namespace, name) = secret.split_once('/').unwrap_or((&own, secret));
+        let api = Api::<Secret>::namespaced(self.client.clone(), namespace);
+        let found = api::call(async || api.get(name).await).await.map_err(|error| {
+            error
+                .failure(&format!("read the Secret {secret}"))
+                .remedy("check its name, and that you may `get` it")
         })?;
-        Ok((ip, APP_PORT).into())
+        let value = found.data.unwrap_or_default().remove(key).unwrap_or_default();
+        Ok(String::from_utf8_lossy(&value.0).into_owned())
     }
 
     async fn copy_secret(&self, secret: &str, room: Room) -> Result<()> {
