@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import pika
+from pika.adapters.utils.connection_workflow import AMQPConnectorException
 from pika.exceptions import AMQPError
 from pymongo import MongoClient
 from pymongo.database import Database
@@ -15,7 +16,8 @@ Document = dict[str, Any]
 T = TypeVar("T")
 
 QUEUE = "orders"
-FAILURES = (PyMongoError, AMQPError, OSError)
+# The third is a handshake that timed out, as when a sidecar accepts for a broker that is down.
+FAILURES = (PyMongoError, AMQPError, AMQPConnectorException, OSError)
 
 
 def retry(step: Callable[[], T]) -> T:
