@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use crate::{PROGRAM, number, output, show};
+use crate::{PROGRAM, figure, list, number, output, rows, show};
 
 fn run(scenario: &str) -> Result<Value> {
     let folder = tempfile::tempdir()?;
@@ -15,10 +15,6 @@ fn run(scenario: &str) -> Result<Value> {
         .map_or("--local".into(), |name| format!("--context={name}"));
     let arguments = ["run", "scenario.yaml", "--format=json", &place];
     Ok(serde_json::from_str(&output(Command::new(PROGRAM).args(arguments).current_dir(&folder))?)?)
-}
-
-fn list(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
 }
 
 pub fn pacing() -> Result<()> {
@@ -60,9 +56,8 @@ pub fn noise() -> Result<()> {
     let scenario = "{rounds: 6, meshes: [none], tests: [{idle: 0s, http: {rate: 1000, warmup: 0s, duration: 1s}}]}";
     let reports: Vec<Value> = (0..20).map(|_| run(scenario)).collect::<Result<_>>()?;
     for metric in ["latency_p50", "cpu_total"] {
-        let rows = reports.iter().flat_map(|report| list(&report["comparisons"]));
-        let alarms =
-            rows.filter(|row| row["metric"] == metric && row["change"] != "unclear").count();
+        let all = reports.iter().flat_map(|report| rows(report, metric));
+        let alarms = all.filter(|row| row["change"] != "unclear").count();
         show(
             &format!("`none` called different in {metric}"),
             &format!("{alarms} of 20"),
@@ -70,5 +65,40 @@ pub fn noise() -> Result<()> {
             alarms <= 3,
         );
     }
+    Ok(())
+}
+
+pub fn capacity() -> Result<()> {
+    for ceiling in [700.0, 5000.0] {
+        let report = run(&format!(
+            "{{rounds: 2, meshes: [], workload: {{backend: {{ceiling: {ceiling}}}}}, \
+              tests: [{{name: t, idle: 0s, capacity: {{p99: 50ms, min_rate: 500}}}}]}}"
+        ))?;
+        let found = figure(&report, "t", "capacity")?;
+        let error = (found / ceiling - 1.0) * 100.0;
+        show(
+            &format!("a ceiling of {ceiling} requests/s"),
+            &format!("{found:.0}, {error:+.1}%"),
+            "within 10%",
+            error.abs() <= 10.0,
+        );
+    }
+    Ok(())
+}
+
+pub fn clients() -> Result<()> {
+    let test = |clients| {
+        format!(
+            "{{name: c{clients}, clients: {clients}, idle: 0s, http: {{rate: 1000, duration: 5s}}}}"
+        )
+    };
+    let report = run(&format!("{{rounds: 1, meshes: [], tests: [{}, {}]}}", test(1), test(3)))?;
+    let ratio = figure(&report, "c3", "throughput")? / figure(&report, "c1", "throughput")?;
+    show(
+        "three clients' requests, to one's",
+        &format!("{ratio:.3}"),
+        "3, within 1%",
+        (ratio / 3.0 - 1.0).abs() <= 0.01,
+    );
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use meshcost_apps::protocol::{self, Hello, PollLoad, StartLoad, TOKEN_HEADER};
+use meshcost_apps::protocol::{self, Hello, PollLoad, Prepared, StartLoad, TOKEN_HEADER};
 use meshcost_core::quantity::{Bytes, Span};
 use meshcost_core::scenario::{HttpLoad, Shape};
 
@@ -58,8 +58,16 @@ pub async fn send(address: SocketAddr, connections: usize, requests: u64) -> Res
     let start = call(&client, control, &Hello).await?.clock + Duration::from_millis(200);
     let shape = Shape::Requests { connections, requests };
     let load = HttpLoad { shape, payload: Bytes(0), warmup: Span::default() };
-    let order =
-        StartLoad { number: 1, start, longest: None, address, path: "/version".into(), load };
+    let mix = vec![Prepared::get(address, "/version")];
+    let order = StartLoad {
+        number: 1,
+        start,
+        longest: None,
+        requests: mix,
+        keepalive: true,
+        phase: 0.0,
+        load,
+    };
     call(&client, control, &order).await?;
     let (mut from, mut succeeded) = (0, 0);
     loop {

@@ -1,9 +1,10 @@
-//! meshcost against its targets, and beside wrk, ab, oha and nginx. docs/benchmarks.md has the
+//! meshcost against its targets, and beside wrk, ab, oha, nginx and iperf3. docs/benchmarks.md has the
 //! method. `cargo bench -- WORD...` runs only the parts so named.
 #![expect(clippy::print_stdout, reason = "a benchmark prints its figures")]
 
 mod accuracy;
 mod generator;
+mod network;
 mod peers;
 mod reports;
 
@@ -17,7 +18,7 @@ const PROGRAM: &str = env!("CARGO_BIN_EXE_meshcost");
 type Part = fn() -> Result<()>;
 
 fn main() -> Result<()> {
-    let parts: [(&str, Part); 7] = [
+    let parts: [(&str, Part); 11] = [
         ("generator", peers::generator),
         ("backend", peers::backend),
         ("pacing", accuracy::pacing),
@@ -25,6 +26,10 @@ fn main() -> Result<()> {
         ("reports", reports::scaling),
         ("calibration", accuracy::calibration),
         ("noise", accuracy::noise),
+        ("capacity", accuracy::capacity),
+        ("clients", accuracy::clients),
+        ("link", network::link),
+        ("ab", network::ab),
     ];
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
@@ -68,6 +73,22 @@ fn output(command: &mut Command) -> Result<String> {
         command.stdin(Stdio::null()).output().with_context(|| format!("cannot run {command:?}"))?;
     ensure!(done.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&done.stderr));
     Ok(String::from_utf8(done.stdout)?)
+}
+
+fn list(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+/// The rows of a JSON report for one metric.
+fn rows<'a>(report: &'a Value, metric: &'a str) -> impl Iterator<Item = &'a Value> {
+    list(&report["comparisons"]).filter(move |row| row["metric"] == metric)
+}
+
+/// The figure of one test, in a run with one arm.
+fn figure(report: &Value, test: &str, metric: &str) -> Result<f64> {
+    number(
+        &rows(report, metric).find(|row| row["test"] == test).context("a row is missing")?["value"],
+    )
 }
 
 fn number(value: &Value) -> Result<f64> {

@@ -67,7 +67,7 @@ fn interleaved<const N: usize>(
     Ok(figures)
 }
 
-fn show_ratio(what: &str, ours: &[f64], theirs: &[f64], least: Option<f64>) {
+pub fn show_ratio(what: &str, ours: &[f64], theirs: &[f64], least: Option<f64>) {
     let ratios: Vec<f64> = ours.iter().zip(theirs).map(|(ours, theirs)| ours / theirs).collect();
     let (low, high) =
         ratios.iter().fold((f64::MAX, 0.0_f64), |(low, high), r| (low.min(*r), high.max(*r)));

@@ -5,14 +5,7 @@ use std::net::TcpStream;
 
 use nix::sys::signal::Signal;
 
-use crate::support::{Desk, Running};
-
-fn address(app: &mut Running, name: &str) -> String {
-    let lead = format!("listening: {name} ");
-    app.until("its address", |app| {
-        app.printed("stdout").lines().find_map(|line| Some(line.strip_prefix(&lead)?.to_owned()))
-    })
-}
+use crate::support::{Desk, address};
 
 /// The status and the body.
 fn ask(address: &str, request: &str) -> (u16, String) {

@@ -53,3 +53,18 @@ fn a_stopped_injector_gives_no_overhead() {
     run.exits(4).says("the mesh was not in the path").prints_no_result();
     desk.assert_nothing_remains();
 }
+
+#[test]
+#[ignore = "needs Linkerd"]
+fn streams_are_proven_in_bytes_unless_their_port_is_skipped() {
+    let desk = Desk::on_cluster();
+    let tests = "tests: [{idle: 0s, iperf3: {bitrate: 50Mbit/s, warmup: 1s, duration: 1s}}]";
+    desk.measure(&format!("{PRIVILEGED}{tests}"), "--rounds 1")
+        .finish()
+        .exits(0)
+        .says("at server under mTLS");
+    let mesh = "{name: linkerd, annotations: {config.linkerd.io/skip-outbound-ports: '8080'}}";
+    let run = desk.measure(&format!("{PRIVILEGED}meshes: [{mesh}]\n{tests}"), "").finish();
+    run.exits(4).says("bytes reached server under mTLS").prints_no_result();
+    desk.assert_nothing_remains();
+}

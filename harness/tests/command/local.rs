@@ -2,7 +2,6 @@
 
 use meshcost_core::report::Format;
 use nix::sys::signal::Signal;
-use serde_json::Value;
 use strum::VariantNames;
 
 use crate::support::{
@@ -30,7 +29,7 @@ fn a_report_repeats_the_run_byte_for_byte_in_every_format() {
         let again = desk.run(&format!("report out --format {format}")).exits(0);
         assert_eq!(again.stdout, desk.read(&format!("out/{format}")), "{format}");
     }
-    let header = "test,rate,arm,against,metric,unit,baseline,value,delta,delta_low,delta_high,delta_pct,pct_low,pct_high,rounds,change,flags";
+    let header = "test,rate,arm,against,metric,unit,baseline,value,delta,delta_low,delta_high,delta_pct,pct_low,pct_high,rounds,change,flags,baseline_low,baseline_high,value_low,value_high,part";
     assert_eq!(desk.read("out/csv").lines().next(), Some(header));
     let proxies = desk.row("out", "reference", "cpu_mesh");
     assert!(
@@ -60,28 +59,13 @@ tests:
         medians.iter().all(|row| number(row, "baseline") >= 20.0 && row["change"] == "unknown")
     );
 
-    let trial = |name: &str| -> Value {
-        let attempt = if desk.path(&format!("out/trials/round1-{name}-attempt2-arm1.json")).exists()
-        {
-            2
-        } else {
-            1
-        };
-        serde_json::from_str(
-            &desk.read(&format!("out/trials/round1-{name}-attempt{attempt}-arm1.json")),
-        )
-        .unwrap()
-    };
     desk.run("report out --format json").exits(0).says("10 closed-loop users");
-    assert!(trial("test1")["content"]["points"][0]["connections_opened"].as_u64() >= Some(16));
-    let burst = &trial("test3")["content"]["points"][0];
-    assert_eq!(burst["connections_opened"], 20);
-    for hop in burst["proof"].as_array().unwrap() {
-        assert_eq!([&hop["expected"], &hop["seen_mtls"]], [1234, 1234]);
-    }
-    assert!(
-        trial("test2")["content"]["points"][0]["goose"].to_string().contains("/kungfutest/mytest")
-    );
+    let point = |test| desk.trial(test, 1).points.remove(0);
+    assert!(point(1).connections_opened >= Some(16));
+    assert!(point(2).goose.unwrap().to_string().contains("/kungfutest/mytest"));
+    assert_eq!(point(3).connections_opened, Some(20));
+    let counts: Vec<_> = point(3).proof.iter().map(|hop| [hop.expected, hop.seen_mtls]).collect();
+    assert_eq!(counts, [[1234, 1234]; 2]);
 }
 
 #[test]

@@ -19,6 +19,12 @@ pub fn testbed() -> String {
     std::env::var("MESHCOST_TESTBED").expect("./test starts the test cluster")
 }
 
+/// The root of the test cluster's first process.
+pub fn testbed_root() -> String {
+    let outer = std::fs::read_to_string(format!("{}/pid", testbed())).unwrap();
+    format!("/proc/{}/root", super::processes::children(outer.trim().parse().unwrap())[0])
+}
+
 /// Runs a kubectl command when dropped, so that a failed test puts things back too.
 pub struct Undo<'a>(&'a Desk, String);
 
@@ -112,11 +118,9 @@ impl Desk {
         let sandbox = ctr(&["containers", "list", "-q", &filter]);
         let tasks = ctr(&["tasks", "list"]);
         let task = tasks.lines().find(|line| line.starts_with(sandbox.trim())).unwrap();
-        // The ID counts in the cluster's own process namespace, whose first process we can name.
-        let outer = std::fs::read_to_string(format!("{}/pid", testbed())).unwrap();
-        let first = super::processes::children(outer.trim().parse().unwrap())[0];
+        // The ID counts in the cluster's own process namespace.
         let devices =
-            format!("/proc/{first}/root/proc/{}/net/dev", task.split_whitespace().nth(1).unwrap());
+            format!("{}/proc/{}/net/dev", testbed_root(), task.split_whitespace().nth(1).unwrap());
         let devices = std::fs::read_to_string(devices).unwrap();
         devices
             .lines()

@@ -11,6 +11,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use meshcost_core::record::Trial;
 use nix::sys::signal::Signal;
 use tempfile::TempDir;
 
@@ -43,6 +44,14 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
         assert!(began.elapsed() < Duration::from_mins(6), "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(20) + began.elapsed() / 100);
     }
+}
+
+/// Where an app says that it listens.
+pub fn address(app: &mut Running, name: &str) -> String {
+    let lead = format!("listening: {name} ");
+    app.until("its address", |app| {
+        app.printed("stdout").lines().find_map(|line| Some(line.strip_prefix(&lead)?.to_owned()))
+    })
 }
 
 pub struct Desk {
@@ -133,6 +142,16 @@ impl Desk {
     pub fn row(&self, folder_and_flags: &str, arm: &str, metric: &str) -> Row {
         let rows = self.run(&format!("report {folder_and_flags} --format csv")).exits(0).rows();
         rows.into_iter().find(|row| row["arm"] == arm && row["metric"] == metric).unwrap()
+    }
+
+    /// The last attempt at a test of the first round in `out`. `test` counts from 1.
+    pub fn trial(&self, test: usize, arm: usize) -> Trial {
+        let name = |attempt| format!("out/trials/round1-test{test}-attempt{attempt}-arm{arm}.json");
+        let text = self.read(&name(if self.path(&name(2)).exists() { 2 } else { 1 }));
+        serde_json::from_value(
+            serde_json::from_str::<serde_json::Value>(&text).unwrap()["content"].take(),
+        )
+        .unwrap()
     }
 
     /// Everything in a folder, as one text.
@@ -236,6 +255,14 @@ impl Outcome {
     pub fn prints_no_result(self) -> Self {
         assert_eq!(self.stdout, "");
         self
+    }
+
+    /// The row of CSV output for a test and a metric.
+    #[track_caller]
+    pub fn row(&self, test: &str, metric: &str) -> Row {
+        let found =
+            self.rows().into_iter().find(|row| row["test"] == test && row["metric"] == metric);
+        found.unwrap_or_else(|| panic!("no {metric} of {test} in:\n{}", self.stdout))
     }
 
     pub fn rows(&self) -> Vec<Row> {

@@ -2,5 +2,7 @@
 
 mod faults;
 mod interruptions;
+mod network;
 mod registry;
 mod rights;
+mod workloads;
