@@ -10,7 +10,6 @@ opt_out:
   pod_labels: {sidecar.istio.io/inject: "false"}
 sidecar:
   container: istio-proxy
-  workers_env: [ISTIO_CPU_LIMIT]
 control_plane: app=istiod
 ports: {control_plane: [15012]}
 proof:
@@ -26,6 +25,7 @@ tcp_proof:
   counter: istio_tcp_received_bytes_total
   inbound: {reporter: destination}
   mtls: {connection_security_policy: mutual_tls}
-  outbound: {reporter: source, destination_principal: "*", destination_workload_namespace: $namespace}
+  # Without mTLS the principal is `unknown`.
+  outbound: {reporter: source, destination_principal: "spiffe://*"}
   # Envoy reports on an open connection only every so often.
   lag: 20s

@@ -133,7 +133,7 @@ pub struct ProofRule {
     pub port: u16,
     pub path: String,
     pub counter: String,
-    /// Labels of the application's inbound series. `*` is any value but "", and `$port`,
+    /// Labels of the application's inbound series. A final `*` is any text but "", and `$port`,
     /// `$namespace`, `$workload` and `$pod` are the application's.
     #[serde(default)]
     pub inbound: Labels,

@@ -29,8 +29,10 @@ impl Scope {
             self.ports.iter().any(|port| pattern.replace("$port", &port.to_string()) == value)
         } else if pattern.contains("$pod") {
             self.pods.iter().any(|pod| pattern.replace("$pod", pod) == value)
+        } else if let Some(start) = pattern.strip_suffix('*') {
+            value.strip_prefix(start).is_some_and(|rest| !rest.is_empty())
         } else {
-            pattern == value || (pattern == "*" && !value.is_empty())
+            pattern == value
         }
     }
 

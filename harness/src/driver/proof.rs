@@ -113,7 +113,7 @@ impl<'a> Prover<'a> {
             let proofs: Vec<_> = (0..hops.len()).filter_map(|hop| self.hop(hop, sent)).collect();
             match proofs.iter().find_map(|proof| Some((proof, proof.failure()?))) {
                 Some(_) if began.elapsed() < lag => {
-                    tokio::time::sleep(Duration::from_millis(500)).await
+                    tokio::time::sleep(Duration::from_millis(500)).await;
                 }
                 Some((proof, cause)) => return Err(unproven(proof, &cause)),
                 None => {

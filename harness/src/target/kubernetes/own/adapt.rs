@@ -89,7 +89,7 @@ impl<'a> Scene<'a> {
             }
             // Its pods must stay, to show that it has finished.
             ("batch/v1", "Job") => {
-                drop(map(&mut value, &["spec"]).remove("ttlSecondsAfterFinished"))
+                map(&mut value, &["spec"]).remove("ttlSecondsAfterFinished");
             }
             _ => {}
         }

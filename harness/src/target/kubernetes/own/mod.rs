@@ -6,6 +6,7 @@ mod objects;
 mod shapes;
 mod ways;
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -107,7 +108,8 @@ impl Manifests {
         for object in all {
             if !is_kept(&object, &settings)? {
                 continue;
-            } else if let Some(twin) =
+            }
+            if let Some(twin) =
                 objects.iter().find(|o| (&o.kind, &o.name) == (&object.kind, &object.name))
             {
                 return Err(object
@@ -171,34 +173,40 @@ impl Manifests {
     pub async fn discover(&mut self, client: &Client) -> Result<()> {
         let mut kept = Vec::new();
         for object in std::mem::take(&mut self.objects) {
-            let key = (object.api_version.clone(), object.kind.clone());
-            if !self.resources.contains_key(&key) {
-                let unknown =
-                    || {
-                        object.fault(&format!("is of a kind that the cluster's {} lacks", key.0))
-                    .remedy("install its definition, or leave it out with `skip` under `workload`")
-                    };
-                let types = TypeMeta { api_version: key.0.clone(), kind: key.1.clone() };
-                let kind = GroupVersionKind::try_from(&types).map_err(|_| unknown())?;
-                let found = api::call(async || match pinned_kind(client, &kind).await {
-                    Err(kube::Error::Discovery(_)) => Ok(None),
-                    result => result.map(Some),
-                });
-                match found.await {
-                    Ok(Some((resource, abilities))) if abilities.scope == Scope::Namespaced => {
-                        self.resources.insert(key, resource);
-                    }
-                    Ok(Some(_)) if self.settings.cluster_scoped == ClusterScoped::Skip => continue,
-                    Ok(Some(_)) => return Err(cluster_scoped(&object)),
-                    Err(error) if !error.is(404) => {
-                        return Err(error.failure("ask about the manifests' kinds"));
-                    }
-                    _ => return Err(unknown()),
-                }
+            if let Entry::Vacant(entry) =
+                self.resources.entry((object.api_version.clone(), object.kind.clone()))
+            {
+                match resource_of(&object, client).await? {
+                    Some(resource) => entry.insert(resource),
+                    None if self.settings.cluster_scoped == ClusterScoped::Skip => continue,
+                    None => return Err(cluster_scoped(&object)),
+                };
             }
             kept.push(object);
         }
         self.objects = kept;
         Ok(())
+    }
+}
+
+/// None if objects of its kind belong to no namespace.
+async fn resource_of(object: &Object, client: &Client) -> Result<Option<ApiResource>> {
+    let unknown = || {
+        object
+            .fault(&format!("is of a kind that the cluster's {} lacks", object.api_version))
+            .remedy("install its definition, or leave it out with `skip` under `workload`")
+    };
+    let types = TypeMeta { api_version: object.api_version.clone(), kind: object.kind.clone() };
+    let kind = GroupVersionKind::try_from(&types).map_err(|_| unknown())?;
+    let found = api::call(async || match pinned_kind(client, &kind).await {
+        Err(kube::Error::Discovery(_)) => Ok(None),
+        result => result.map(Some),
+    });
+    match found.await {
+        Ok(Some((resource, abilities))) => {
+            Ok((abilities.scope == Scope::Namespaced).then_some(resource))
+        }
+        Err(error) if !error.is(404) => Err(error.failure("ask about the manifests' kinds")),
+        _ => Err(unknown()),
     }
 }
