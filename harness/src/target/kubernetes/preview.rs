@@ -53,12 +53,11 @@ impl Blueprint {
             let scene = Scene { blueprint: self, arm, number: 0, test, seats };
             let servers = scene.servers(&|app| format!("{}-SERVICE-IP:8080", app.to_uppercase()));
             let own = scene.own_objects().into_iter().map(|(object, adapted)| {
-                match object.kind.as_str() {
-                    "Secret" => format!(
-                        "# And your own {}\n",
-                        json!({"kind": "Secret", "name": object.name})
-                    ),
-                    _ => document(&adapted),
+                let named = json!({"kind": object.kind, "name": object.name});
+                if object.is_secret() {
+                    format!("# And your own {named}\n")
+                } else {
+                    document(&adapted)
                 }
             });
             let all =

@@ -165,7 +165,7 @@ impl Manifests {
 
     /// Secrets are left out, since a short one could be guessed from it.
     pub fn digest(&self) -> String {
-        let plain = self.objects.iter().filter(|object| object.kind != "Secret");
+        let plain = self.objects.iter().filter(|object| !object.is_secret());
         files::sha256(plain.map(|object| object.value.to_string()).collect::<String>())
     }
 

@@ -31,6 +31,11 @@ impl Object {
         kind.eq_ignore_ascii_case(&self.kind) && name == self.name
     }
 
+    /// A mistyped kind does not make its values any less secret.
+    pub fn is_secret(&self) -> bool {
+        self.is_named("Secret") || self.value.get("stringData").is_some()
+    }
+
     pub fn namespace(&self) -> Option<&str> {
         self.value["metadata"]["namespace"].as_str().filter(|name| !name.is_empty())
     }
