@@ -12,32 +12,15 @@ use super::api;
 use super::blueprint::Room;
 use super::containers::{lasting, stranger};
 use super::pods::workload_of;
-use super::site::Site;
+use super::site::{CATCHING_UP, Site};
 use crate::failure::{Failure, Result};
 use crate::target::apps::GENERATOR;
-
-/// Injectors and quotas read caches, which take a moment to learn of a new namespace.
-const CATCHING_UP: Duration = Duration::from_secs(8);
 
 impl Site {
     /// Makes a pod, or with `dry_run` only sees what admission would make of it.
     pub async fn admit(&self, room: Room, pod: &Pod, dry_run: bool) -> Result<Pod> {
-        let began = Instant::now();
-        loop {
-            match self.create_with(&self.api(room), pod.clone(), dry_run).await {
-                Ok(admitted) => return Ok(admitted),
-                Err(error) => {
-                    let words = error.to_string();
-                    let may_pass = ["exceeded quota", "status unknown", "not found"]
-                        .iter()
-                        .any(|cause| words.contains(cause));
-                    if !may_pass || began.elapsed() > CATCHING_UP {
-                        return Err(self.refusal(room, pod, &error));
-                    }
-                }
-            }
-            sleep(Duration::from_millis(200)).await;
-        }
+        let admitted = self.create_with(&self.api(room), pod.clone(), dry_run).await;
+        admitted.map_err(|error| self.refusal(room, pod, &error))
     }
 
     fn refusal(&self, room: Room, pod: &Pod, error: &api::Error) -> Failure {

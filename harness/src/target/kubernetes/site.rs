@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::time::{Duration, Instant};
 
 use futures::future::try_join_all;
 use k8s_openapi::NamespaceResourceScope;
@@ -20,6 +21,9 @@ use super::api;
 use super::blueprint::{Blueprint, RUN_LABEL, Room};
 use super::removal::Belonging;
 use crate::failure::{Failure, Result};
+
+/// Injectors and quotas read caches, which take a moment to learn of a new namespace.
+pub const CATCHING_UP: Duration = Duration::from_secs(8);
 
 pub trait Object: Resource + Clone + Debug + Serialize + DeserializeOwned {}
 impl<K: Resource + Clone + Debug + Serialize + DeserializeOwned> Object for K {}
@@ -75,21 +79,32 @@ impl Site {
         mut object: K,
         dry_run: bool,
     ) -> Result<K, api::Error> {
-        if let Some(lease) = object.namespace().and_then(|namespace| self.leases.get(&namespace)) {
+        let lease = object.namespace().and_then(|namespace| self.leases.get(&namespace));
+        if let Some(lease) = lease {
             object.meta_mut().owner_references.get_or_insert_with(|| vec![lease.clone()]);
         }
         let options = PostParams { dry_run, field_manager: Some("meshcost".into()) };
-        match api::call(async || api.create(&options, &object).await).await {
-            // An earlier try may have got through, and only its answer been lost.
-            Err(error) if error.is(409) => {
-                match api::call(async || api.get(&object.name_any()).await).await {
-                    Ok(found) if found.labels().get(RUN_LABEL) == Some(&self.blueprint.run) => {
-                        Ok(found)
-                    }
-                    _ => Err(error),
+        let began = Instant::now();
+        let may_pass = |error: &api::Error| {
+            let causes = ["exceeded quota", "status unknown", "not found"];
+            lease.is_some()
+                && began.elapsed() < CATCHING_UP
+                && causes.iter().any(|cause| error.to_string().contains(cause))
+        };
+        loop {
+            match api::call(async || api.create(&options, &object).await).await {
+                // An earlier try may have got through, and only its answer been lost.
+                Err(error) if error.is(409) => {
+                    let found = api::call(async || api.get(&object.name_any()).await).await.ok();
+                    return found
+                        .filter(|found| found.labels().get(RUN_LABEL) == Some(&self.blueprint.run))
+                        .ok_or(error);
                 }
+                Err(error) if may_pass(&error) => {
+                    tokio::time::sleep(Duration::from_millis(200)).await;
+                }
+                result => return result,
             }
-            result => result,
         }
     }
 
