@@ -40,7 +40,7 @@ fn every_recorded_run_opens_whole_in_every_format() {
 
 #[test]
 fn the_readme_shows_what_the_recorded_run_prints() {
-    let report = with_copy_of("linkerd-quick").run("report run").exits(0).stdout;
+    let report = with_copy_of("linkerd-istio-quick").run("report run").exits(0).stdout;
     let readme = fs::read_to_string(repository("README.md")).unwrap();
     let shown = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
     assert!(shown.lines().count() > 10);
