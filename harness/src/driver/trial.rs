@@ -57,10 +57,13 @@ impl<'a, T: Target> Session<'a, T> {
         if let Some((stopped, cause)) =
             self.containers.iter().find_map(|c| Some((c, c.restarted.as_ref()?)))
         {
-            failure.message = format!(
+            let message = format!(
                 "{}; {} in {} has stopped: {cause}",
                 failure.message, stopped.name, stopped.pod
             );
+            // The first remedy was for the symptom.
+            *failure = Failure::new(failure.exit, message)
+                .remedy("rerun with --keep, and read its log with `kubectl logs --previous`");
         }
         Err(trouble)
     }

@@ -7,6 +7,14 @@ use crate::support::{BRIEF, Desk, PROGRAM, eventually, is_flagged, number, repos
 const HERE: &str = "10.200.0.1";
 const SHORT: &str = "bitrate: 20Mbit/s, warmup: 500ms, duration: 1s, cooldown: 500ms";
 
+fn load_image(desk: &Desk, tag: &str, files: &[&str]) {
+    let script = |name: &str, words: &[&str]| {
+        desk.spawn(repository(name).to_str().unwrap(), words).finish().exits(0)
+    };
+    script("testbed/pack", &[&[tag, "image.tar", "--"], files].concat());
+    script("testbed/cluster", &["load", &testbed(), "image.tar"]);
+}
+
 /// Whether the second node has carried a connection with all these words, since it forgot them.
 fn connections(desk: &Desk) -> impl Fn(&[&str]) -> bool {
     let conntrack = |verb| {
@@ -62,25 +70,13 @@ fn requests_come_in_by_every_way() {
 #[ignore = "needs the test cluster"]
 fn traefik_carries_the_load_and_a_prometheus_in_the_cluster_counts_it() {
     let desk = Desk::on_testbed();
-    let script = |name: &str, words: &[&str]| {
-        desk.spawn(repository(name).to_str().unwrap(), words).finish().exits(0)
-    };
     let job = format!("{{job_name: traefik, static_configs: [targets: ['{HERE}:9100']]}}");
     desk.write(
         "prometheus.yml",
         format!("global: {{scrape_interval: 200ms}}\nscrape_configs: [{job}]"),
     );
-    script(
-        "testbed/pack",
-        &[
-            "localhost/prometheus:test",
-            "image.tar",
-            "--",
-            "/usr/bin/prometheus",
-            "prometheus.yml:/prometheus.yml",
-        ],
-    );
-    script("testbed/cluster", &["load", &testbed(), "image.tar"]);
+    let files = ["/usr/bin/prometheus", "prometheus.yml:/prometheus.yml"];
+    load_image(&desk, "localhost/prometheus:test", &files);
     let _objects = desk.apply("objects.yaml", "
 {apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: edge}, spec: {controller: traefik.io/ingress-controller}}
 ---
@@ -172,6 +168,25 @@ fn a_matrix_has_every_link_and_a_wrong_node_or_image_is_named() {
         .says("its nodes are node1 and node2");
     let bare = desk.measure(&scenario("image: 'localhost/nginx:test'"), "").finish();
     bare.exits(4).says("localhost/nginx:test has no iperf3");
+    desk.assert_nothing_remains();
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_server_that_crashes_is_not_blamed_on_network_policies() {
+    let desk = Desk::on_testbed();
+    // It outlives the check that it listens, and ends at its first client.
+    let server = "nc -l -p 8080; nc -l -p 8080 -e true; exit 1";
+    desk.script("iperf3", &format!("case $* in *--server*) {server};; esac; exec /real \"$@\""));
+    let files = ["/bin/busybox", "/usr/bin/iperf3:/real", "iperf3:/usr/bin/iperf3"];
+    load_image(&desk, "localhost/crashing:test", &files);
+    let scenario = format!("meshes: []\ntests: [iperf3: {{{SHORT}}}]");
+    desk.measure(&scenario, "--iperf3-image localhost/crashing:test")
+        .finish()
+        .exits(4)
+        .says("has stopped: Error")
+        .says("read its log")
+        .never_says("NetworkPolicy");
     desk.assert_nothing_remains();
 }
 
