@@ -37,34 +37,40 @@ fn write_folder(folder: &Path, scenario: Scenario) -> Result<()> {
     Ok(())
 }
 
-/// Seconds and peak KiB, for each format.
-fn costs(scenario: &Scenario, rounds: usize) -> Result<Vec<(f64, f64)>> {
-    let folder = tempfile::tempdir()?;
-    write_folder(folder.path(), Scenario { rounds, ..scenario.clone() })?;
-    let cost = |format: &&str| {
-        let time = |_| {
-            let began = Instant::now();
-            let arguments = ["-f", "%M", "-o", "peak", PROGRAM, "report", ".", "--format", format];
-            output(Command::new("time").args(arguments).current_dir(&folder))
-                .map(|_| began.elapsed().as_secs_f64())
-        };
-        let seconds = median((0..3).map(time).collect::<Result<_>>()?);
-        Ok((seconds, std::fs::read_to_string(folder.path().join("peak"))?.trim().parse()?))
-    };
-    Format::VARIANTS.iter().map(cost).collect()
+struct Cost {
+    seconds: f64,
+    peak_kib: f64,
+}
+
+fn cost(folder: &Path, format: &str) -> Result<Cost> {
+    let began = Instant::now();
+    let arguments = ["-f", "%M", "-o", "peak", PROGRAM, "report", ".", "--format", format];
+    output(Command::new("time").args(arguments).current_dir(folder))?;
+    let seconds = began.elapsed().as_secs_f64();
+    Ok(Cost { seconds, peak_kib: std::fs::read_to_string(folder.join("peak"))?.trim().parse()? })
+}
+
+/// For each format, the costs of 6 and of 60 rounds. They take turns, since a machine's speed wanders.
+fn costs(scenario: &Scenario) -> Result<Vec<Vec<(Cost, Cost)>>> {
+    let (six, sixty) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    write_folder(six.path(), Scenario { rounds: 6, ..scenario.clone() })?;
+    write_folder(sixty.path(), Scenario { rounds: 60, ..scenario.clone() })?;
+    let pair = |format| Ok((cost(six.path(), format)?, cost(sixty.path(), format)?));
+    Format::VARIANTS.iter().map(|format| (0..7).map(|_| pair(format)).collect()).collect()
 }
 
 pub fn scaling() -> Result<()> {
     for (name, text) in
         BUILT_IN.iter().filter(|(name, _)| ["quick", "sweep", "to-mesh-or-not"].contains(name))
     {
-        let scenario = simulation::scenario(text)?;
-        let (six, sixty) = (costs(&scenario, 6)?, costs(&scenario, 60)?);
-        let slowest = six.iter().map(|cost| cost.0).fold(0.0, f64::max);
-        let growth = |part: fn(&(f64, f64)) -> f64| {
-            six.iter().zip(&sixty).map(|(a, b)| part(b) / part(a)).fold(0.0, f64::max)
+        let formats = costs(&simulation::scenario(text)?)?;
+        let worst = |figure: fn(&(Cost, Cost)) -> f64| {
+            let medians = formats.iter().map(|pairs| median(pairs.iter().map(figure).collect()));
+            medians.fold(0.0, f64::max)
         };
-        let (time, memory) = (growth(|cost| cost.0), growth(|cost| cost.1));
+        let slowest = worst(|(six, _)| six.seconds);
+        let time = worst(|(six, sixty)| sixty.seconds / six.seconds);
+        let memory = worst(|(six, sixty)| sixty.peak_kib / six.peak_kib);
         show(
             &format!("{name}: slowest format, 6 rounds"),
             &format!("{slowest:.3} s"),
