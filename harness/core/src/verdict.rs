@@ -100,6 +100,7 @@ fn name(metric: Metric) -> String {
         Metric::LatencyP50 => "median latency".into(),
         Metric::LatencyP99 => "p99 latency".into(),
         Metric::CpuTotal => "CPU".into(),
+        Metric::CpuMeshPerGbit => "proxy CPU per Gbit/s".into(),
         Metric::MemoryTotal => "memory".into(),
         other => other.to_string(),
     }

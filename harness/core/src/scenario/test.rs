@@ -90,6 +90,10 @@ impl Test {
             Some(Shape::Streams(Streams { transport: Transport::Udp, .. })) => {
                 vec![Bandwidth, Loss, Jitter]
             }
+            // Each arm moves what it can, so the slowest would seem the lightest.
+            Some(Shape::Streams(Streams { bitrate: None, .. })) => {
+                vec![Bandwidth, Metric::CpuMeshPerGbit, MemoryTotal]
+            }
             Some(Shape::Streams(_)) => vec![Bandwidth, CpuTotal, MemoryTotal],
             _ => Metric::HEADLINE.into(),
         }

@@ -27,6 +27,7 @@ fn pairs_are_summed_and_lost_bandwidth_is_the_cost() {
     assert_near(row(&run, "udp", "loss").value, 2.0);
     assert_near(row(&run, "udp", "jitter").value, 0.05);
     assert_says(&run, FOR_PEOPLE, "linkerd loses 2,000 Mbit");
+    assert_says(&run, FOR_PEOPLE, "mCPU of proxy CPU per Gbit");
     assert_says(&run, &[Format::Table], "bytes at backend under mTLS");
     assert_eq!(outcome(&run, "tcp:bandwidth=40%"), Outcome::Fail);
     assert_eq!(outcome(&run, "tcp:bandwidth=60%"), Outcome::Pass);
