@@ -14,6 +14,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_meshcost");
+const ROUNDS: usize = 7;
 
 type Part = fn() -> Result<()>;
 
@@ -61,6 +62,19 @@ fn ticks() -> Result<(f64, f64)> {
 
 fn show(what: &str, figure: &str, target: &str, is_met: bool) {
     println!("  {what:44} {figure:>26}  {target:16} {}", if is_met { "met" } else { "MISSED" });
+}
+
+/// Runs each contender once a round, in a rotating order, and gives each one's figures.
+fn interleaved<T, const N: usize>(
+    mut measure: impl FnMut(usize) -> Result<T>,
+) -> Result<[Vec<T>; N]> {
+    let mut figures = [const { Vec::new() }; N];
+    for round in 0..ROUNDS {
+        for contender in (0..N).map(|turn| (turn + round) % N) {
+            figures[contender].push(measure(contender)?);
+        }
+    }
+    Ok(figures)
 }
 
 fn median(mut values: Vec<f64>) -> f64 {

@@ -10,9 +10,8 @@ use nix::time::{clock_getcpuclockid, clock_gettime};
 use nix::unistd::Pid;
 
 use crate::generator::{self, Process, on_core};
-use crate::{median, output, show};
+use crate::{interleaved, median, output, show};
 
-const ROUNDS: usize = 7;
 const REQUESTS: u32 = 200_000;
 
 fn own_backend() -> Result<(Process, SocketAddr)> {
@@ -52,19 +51,6 @@ fn send(tool: &str, address: SocketAddr) -> Result<f64> {
     let report = output(on_core(1, tool).args([flags, "-c", "64", "-n", &count, &url]))?;
     ensure!(report.contains(&success), "{report}");
     Ok(REQUESTS.into())
-}
-
-/// Runs each contender once a round, in a rotating order, and gives each one's figures.
-fn interleaved<const N: usize>(
-    mut measure: impl FnMut(usize) -> Result<f64>,
-) -> Result<[Vec<f64>; N]> {
-    let mut figures = [const { Vec::new() }; N];
-    for round in 0..ROUNDS {
-        for contender in (0..N).map(|turn| (turn + round) % N) {
-            figures[contender].push(measure(contender)?);
-        }
-    }
-    Ok(figures)
 }
 
 pub fn show_ratio(what: &str, ours: &[f64], theirs: &[f64], least: Option<f64>) {

@@ -12,7 +12,7 @@ use meshcost_core::simulation::{self, Model};
 use sha2::{Digest, Sha256};
 use strum::VariantNames;
 
-use crate::{PROGRAM, median, output, show};
+use crate::{PROGRAM, interleaved, median, output, show};
 
 fn write_folder(folder: &Path, scenario: Scenario) -> Result<()> {
     let run = Model::default().run(scenario);
@@ -55,8 +55,12 @@ fn costs(scenario: &Scenario) -> Result<Vec<Vec<(Cost, Cost)>>> {
     let (six, sixty) = (tempfile::tempdir()?, tempfile::tempdir()?);
     write_folder(six.path(), Scenario { rounds: 6, ..scenario.clone() })?;
     write_folder(sixty.path(), Scenario { rounds: 60, ..scenario.clone() })?;
-    let pair = |format| Ok((cost(six.path(), format)?, cost(sixty.path(), format)?));
-    Format::VARIANTS.iter().map(|format| (0..7).map(|_| pair(format)).collect()).collect()
+    let folders = [six.path(), sixty.path()];
+    let pairs = |format: &&str| {
+        let [six, sixty] = interleaved(|size| cost(folders[size], format))?;
+        Ok(six.into_iter().zip(sixty).collect())
+    };
+    Format::VARIANTS.iter().map(pairs).collect()
 }
 
 pub fn scaling() -> Result<()> {
